@@ -2,6 +2,7 @@
 #include "harness.h"
 #include "image_samples.h"
 #include "sim/sim.h"
+#include "work.h"
 
 #include <cuda.h>
 #include <pthread.h>
@@ -124,10 +125,40 @@ TEST(a_unified_function_is_the_drivers_pointer)
         ck_assert_uint_eq(pointer, expected);
         SIM(fail)("cuLibraryGetUnifiedFunction", 0, 1, FCU_ERROR_NOT_FOUND);
     }
-    /* The toolkit's compilers offer no way to make a library that has one. */
     assert_fails(on_gpu() ? FCU_ERROR_INVALID_VALUE : FCU_ERROR_NOT_FOUND,
                  fcuLibraryGetUnifiedFunction(&pointer, sample.library, "absent"),
                  "no unified function named \"absent\"");
+}
+
+static uint64_t call_unified_function(uint64_t *options, uint64_t option_count)
+{
+    uint64_t library, kernel, pointer, absent;
+    struct image cubin = built_image("unified.cubin");
+    shared_word *result = shared_memory(sizeof *result);
+    assert_ok(fcuLibraryLoadData(&library, IMAGE(cubin), options, option_count));
+    assert_ok(fcuLibraryGetUnifiedFunction(&pointer, library, "everywhere"));
+    assert_fails(FCU_ERROR_NOT_FOUND, fcuLibraryGetUnifiedFunction(&absent, library, "absent"), "\"absent\"");
+    assert_ok(fcuLibraryGetKernel(&kernel, library, "call_through"));
+    assert_ok(fcuLaunchKernel(kernel, SHAPE_1D(1, 1), test_stream(), ARGS(ADDRESS(result), pointer)));
+    assert_ok(fcuCtxSynchronize(test_context()));
+    ck_assert_uint_eq(*result, 42);
+    assert_ok(fcuLibraryUnload(library));
+    return pointer;
+}
+
+#define HOST_TABLE(key) FCU_OPT_LIBRARY_HOST_UNIVERSAL_FUNCTION_AND_DATA_TABLE_FUNCTION_##key
+
+TEST(a_kernel_calls_a_unified_function_by_its_pointer)
+{
+    static _Alignas(128) char table[128];
+    skip_unless_gpu();
+    skip_unless_driver(12000);
+    if (gpu_architecture() != 90)
+        skip("the unified function is built for sm_90 only");
+    call_unified_function(NO_OPTIONS);
+    uint64_t pointer =
+        call_unified_function(OPTIONS(HOST_TABLE(TABLE), ADDRESS(table), HOST_TABLE(WINDOW_SIZE), sizeof table));
+    ck_assert_uint_eq(pointer, ADDRESS(table));
 }
 
 TEST(kernels_are_listed_and_described)
