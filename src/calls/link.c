@@ -1,5 +1,6 @@
 #include "calls/link.gen.h"
 
+#include "calls/link_thread.h"
 #include "handles/context.h"
 #include "handles/lifetime.h"
 #include "marshal/image_input.h"
@@ -13,6 +14,8 @@ typedef struct {
     fcu_attachment attachment;
     fcu_mutex lock; /* the driver's link state and its logs take one call at a time */
     fcu_jit jit;
+    CUlinkState native;
+    fcu_link_thread *thread; /* NULL for another library's link, whose calls stay on the caller's thread */
     /* The driver completes a link once, but a caller asks twice: for the size, and for the bytes. */
     bool ended;
     CUresult outcome;
@@ -23,12 +26,14 @@ typedef struct {
 static void drop_state(fcu_attachment *attachment)
 {
     link_state *state = (link_state *)attachment;
+    if (state->thread)
+        fcu_link_thread_give_back(state->thread);
     fcu_jit_clear(&state->jit);
     fcu_mutex_destroy(&state->lock);
     fcu_free(state);
 }
 
-static link_state *new_state(fcu_call *call)
+static link_state *new_state(fcu_call *call, CUlinkState native)
 {
     link_state *state = fcu_calloc(1, sizeof *state);
     if (!state) {
@@ -36,6 +41,7 @@ static link_state *new_state(fcu_call *call)
         return NULL;
     }
     state->attachment.drop = drop_state;
+    state->native = native;
     fcu_mutex_init(&state->lock);
     return state;
 }
@@ -48,8 +54,10 @@ static void unlock_state(void *state)
 /* Enters the link's context, and has the link to itself until the call ends. */
 static bool hold_link(fcu_call *call, fcu_object *link, link_state **state)
 {
-    if (!link->attachment) { /* it was imported */
-        link_state *fresh = new_state(call);
+    if (link->owner->kind == FCU_HANDLE_LINK_STATE) /* an import of one of flatcu's own */
+        link = link->owner;
+    if (!link->attachment) {
+        link_state *fresh = new_state(call, link->native);
         if (!fresh)
             return false;
         fcu_attach(link, &fresh->attachment);
@@ -57,6 +65,35 @@ static bool hold_link(fcu_call *call, fcu_object *link, link_state **state)
     *state = (link_state *)link->attachment;
     fcu_lock(&(*state)->lock);
     return fcu_at_end(call, unlock_state, *state) && fcu_enter(call);
+}
+
+static CUresult run_step(const fcu_call *call, const link_state *state, fcu_link_step step, void *data)
+{
+    return state->thread ? fcu_link_thread_run(state->thread, call->context->native, step, data) : step(data);
+}
+
+static CUresult create_step(void *data)
+{
+    link_state *state = data;
+    return fcu_driver.LinkCreate(state->jit.count, state->jit.keys, state->jit.values, &state->native);
+}
+
+static CUresult destroy_step(void *native)
+{
+    return FCU_TRY(LinkDestroy, native);
+}
+
+static CUresult destroy_link(fcu_object *link)
+{
+    const link_state *state = (const link_state *)link->attachment;
+    return fcu_link_thread_run(state->thread, NULL, destroy_step, state->native);
+}
+
+static bool create(fcu_call *call, link_state *state, const fcu_jit_request *request)
+{
+    state->thread = fcu_link_thread_take(call);
+    return state->thread && fcu_jit_prepare(call, &state->jit, request, FCU_JIT_ALL_RESULTS) &&
+           (fcu_check(call, run_step(call, state, create_step, state)) || fcu_explain_jit(call, &state->jit));
 }
 
 bool fcu_do_LinkCreate(fcu_call *call, uint64_t ctx, uint64_t *options, uint64_t option_count, uint64_t *link)
@@ -69,16 +106,16 @@ bool fcu_do_LinkCreate(fcu_call *call, uint64_t ctx, uint64_t *options, uint64_t
         return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                         "a new link has no logs, wall time or other results yet. Give those keys to fcuLinkComplete, "
                         "fcuLinkAddData or fcuLinkAddFile; flatcu keeps the logs until then.");
-    link_state *state = new_state(call);
+    link_state *state = new_state(call, NULL);
     if (!state)
         return false;
-    fcu_jit *jit = &state->jit;
-    CUlinkState native = NULL;
-    if (fcu_jit_prepare(call, jit, &request, FCU_JIT_ALL_RESULTS) &&
-        (FCU_DRIVER(call, LinkCreate, jit->count, jit->keys, jit->values, &native) || fcu_explain_jit(call, jit)))
-        return fcu_adopt(
-            call, (fcu_creation){.kind = FCU_HANDLE_LINK_STATE, .native = native, .attachment = &state->attachment},
-            link);
+    if (create(call, state, &request))
+        return fcu_adopt(call,
+                         (fcu_creation){.kind = FCU_HANDLE_LINK_STATE,
+                                        .native = state->native,
+                                        .destroy = destroy_link,
+                                        .attachment = &state->attachment},
+                         link);
     drop_state(&state->attachment);
     return false;
 }
@@ -122,6 +159,21 @@ static bool open_input(fcu_call *call, link_input *input, uint64_t link, uint64_
            fcu_options_close(call, &input->request.options);
 }
 
+typedef struct {
+    CUlinkState link;
+    CUjitInputType type;
+    const fcu_image *image;
+    const char *name;
+    fcu_jit *jit;
+} addition;
+
+static CUresult add_step(void *data)
+{
+    const addition *add = data;
+    return fcu_driver.LinkAddData(add->link, add->type, (void *)add->image->data, add->image->size, add->name,
+                                  add->jit->count, add->jit->keys, add->jit->values);
+}
+
 static bool add_input(fcu_call *call, const link_input *input, int32_t type, const char *name)
 {
     const fcu_image *image = input->image;
@@ -133,9 +185,8 @@ static bool add_input(fcu_call *call, const link_input *input, int32_t type, con
     if (state->ended)
         return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                         "fcuLinkComplete has ended this link, so it takes no more inputs. Create another.");
-    bool added = check_linker(call, state,
-                              fcu_driver.LinkAddData(input->link->native, (CUjitInputType)type, (void *)image->data,
-                                                     image->size, name, jit->count, jit->keys, jit->values));
+    addition added_input = {state->native, (CUjitInputType)type, image, name, jit};
+    bool added = check_linker(call, state, run_step(call, state, add_step, &added_input));
     fcu_jit_report(call, &state->jit, &input->request.options);
     if (added)
         return true;
@@ -161,6 +212,14 @@ bool fcu_do_LinkAddFile(fcu_call *call, uint64_t link, int32_t type, const char 
            add_input(call, &input, type, path);
 }
 
+static CUresult complete_step(void *data)
+{
+    link_state *state = data;
+    CUresult status = fcu_driver.LinkComplete(state->native, &state->cubin, &state->cubin_size);
+    state->ended = status != CUDA_ERROR_OUT_OF_MEMORY;
+    return status;
+}
+
 bool fcu_do_LinkComplete(fcu_call *call, uint64_t link, void *cubin, uint64_t capacity, uint64_t *size,
                          uint64_t *options, uint64_t option_count)
 {
@@ -171,10 +230,8 @@ bool fcu_do_LinkComplete(fcu_call *call, uint64_t link, void *cubin, uint64_t ca
         !fcu_options_open(call, &results, options, option_count) || !fcu_claim_JIT_RESULTS(call, &results) ||
         !fcu_options_close(call, &results) || !hold_link(call, object, &state))
         return false;
-    if (!state->ended) {
-        state->outcome = fcu_driver.LinkComplete(object->native, &state->cubin, &state->cubin_size);
-        state->ended = state->outcome != CUDA_ERROR_OUT_OF_MEMORY;
-    }
+    if (!state->ended)
+        state->outcome = run_step(call, state, complete_step, state);
     fcu_jit_report(call, &state->jit, &results);
     if (!check_linker(call, state, state->outcome))
         return fcu_explain_jit(call, &state->jit);

@@ -2,10 +2,14 @@
 #ifndef FCU_OS_PROCESS_H
 #define FCU_OS_PROCESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Has the function run in each child that this process forks from now on. */
 void fcu_at_fork(void (*in_child)(void));
+
+/* Windows ends all other threads before it runs a library's exit handlers, which then must not wait for one. */
+bool fcu_exit_has_ended_threads(void);
 
 /* Differs between processes, and between copies of the library in one. */
 uint64_t fcu_random(void);

@@ -11,6 +11,11 @@ void fcu_at_fork(void (*in_child)(void))
     pthread_atfork(NULL, NULL, in_child);
 }
 
+bool fcu_exit_has_ended_threads(void)
+{
+    return false;
+}
+
 uint64_t fcu_random(void)
 {
     uint64_t bits = 0;

@@ -15,6 +15,14 @@ void fcu_at_fork(void (*in_child)(void))
     (void)in_child;
 }
 
+bool fcu_exit_has_ended_threads(void)
+{
+    typedef BOOLEAN(NTAPI * query)(void);
+    /* No header declares it. */
+    query ask = (query)(void (*)(void))GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "RtlDllShutdownInProgress");
+    return ask && ask();
+}
+
 uint64_t fcu_random(void)
 {
     unsigned high = 0;

@@ -10,8 +10,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MAIN, GRAPH, COMPILE, STAGED };
-static job *const jobs[] = {main_job, graph_job, compile_job, staged_job};
+enum { MAIN, GRAPH, COMPILE, LINK, STAGED };
+static job *const jobs[] = {main_job, graph_job, compile_job, link_job, staged_job};
 
 typedef struct {
     int job;
@@ -129,7 +129,7 @@ static void fail_each(int job_number, fault_kind kind)
 }
 
 #define FAIL_EACH(name, job, kind)                                                                                     \
-    TEST(name, .alone = true, .timeout = 300, .once = job == COMPILE || job == STAGED)                                 \
+    TEST(name, .alone = true, .timeout = 300, .once = job != MAIN && job != GRAPH)                                     \
     {                                                                                                                  \
         fail_each(job, kind);                                                                                          \
     }
@@ -140,6 +140,9 @@ FAIL_EACH(each_driver_call_of_a_graph, GRAPH, DRIVER_CALL)
 FAIL_EACH(each_allocation_of_a_graph, GRAPH, ALLOCATION)
 FAIL_EACH(each_driver_call_of_a_compile, COMPILE, DRIVER_CALL)
 FAIL_EACH(each_allocation_of_a_compile, COMPILE, ALLOCATION)
+FAIL_EACH(each_driver_call_of_a_link, LINK, DRIVER_CALL)
+FAIL_EACH(each_allocation_of_a_link, LINK, ALLOCATION)
+FAIL_EACH(each_thread_start_of_a_link, LINK, THREAD_START)
 FAIL_EACH(each_driver_call_of_a_staged_copy, STAGED, DRIVER_CALL)
 FAIL_EACH(each_allocation_of_a_staged_copy, STAGED, ALLOCATION)
 FAIL_EACH(each_thread_start_of_a_staged_copy, STAGED, THREAD_START)

@@ -105,6 +105,28 @@ void compile_job(uint64_t context, uint64_t stream, uint32_t seed)
     LAST_STEP(fcuModuleUnload(module));
 }
 
+/* A failure to complete ends a link, so the whole of it is one step. */
+static int32_t link_kernels(void *image, uint64_t capacity, uint64_t *size, uint64_t context)
+{
+    uint64_t link;
+    STEP(fcuLinkCreate(context, NO_OPTIONS, &link));
+    STEP(fcuLinkAddFile(link, FCU_JIT_INPUT_PTX, test_module_path(), NO_OPTIONS));
+    int32_t status = fcuLinkComplete(link, image, capacity, size, NO_OPTIONS);
+    LAST_STEP(fcuLinkDestroy(link));
+    return status;
+}
+
+void link_job(uint64_t context, uint64_t stream, uint32_t seed)
+{
+    enum { CAPACITY = 1 << 20 };
+    uint64_t size, module;
+    void *image = host_memory(CAPACITY);
+    STEP(link_kernels(image, CAPACITY, &size, context));
+    STEP(fcuModuleLoadData(context, &module, image, size));
+    check_saxpy(context, module, stream, seed);
+    LAST_STEP(fcuModuleUnload(module));
+}
+
 void staged_job(uint64_t context, uint64_t stream, uint32_t seed)
 {
     const uint64_t bytes = STAGED_WORDS * sizeof(uint32_t);

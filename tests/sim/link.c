@@ -2,6 +2,8 @@
  * its .extern line recurs, with .visible, in some input. */
 #include "module.h"
 
+#include <pthread.h>
+
 struct CUlinkState_st {
     SimObject object;
     SimImage inputs;       /* all of them together */
@@ -11,6 +13,7 @@ struct CUlinkState_st {
     SIM_LIST(char) text;
     SIM_LIST(char *) needed;
     bool completed;
+    pthread_t maker;
 };
 
 static void report(CUlinkState link)
@@ -43,6 +46,7 @@ SIM_MODEL(cuLinkCreate, 6050, unsigned count, CUjit_option *keys, void **values,
     link->inputs.capability = context->device->capability;
     link->given_values = count ? sim_duplicate((void *)values, count * sizeof *values) : NULL;
     link->options = options;
+    link->maker = pthread_self();
     link->start_ns = sim_now_ns();
     return CUDA_SUCCESS;
 }
@@ -57,7 +61,7 @@ static void take_lines(CUlinkState link, const char *line)
     bool has_header = link->text.count > 0;
     for (size_t length; *line; line += length + (line[length] == '\n')) {
         length = strcspn(line, "\n");
-        if (starts_with(line, ".extern ")) {
+        if (starts_with(line, ".extern ") && !starts_with(line, ".extern .shared ")) {
             const char *declaration = line + strlen(".extern ");
             SIM_APPEND(link->needed, sim_duplicate(declaration, strcspn(declaration, ";\n")));
         } else if (!has_header || !(starts_with(line, ".version") || starts_with(line, ".target"))) {
@@ -107,6 +111,9 @@ SIM_MODEL(cuLinkComplete, 5050, CUlinkState link, void **result, size_t *size)
 
 SIM_MODEL(cuLinkDestroy, 5050, CUlinkState link)
 {
+    /* The driver crashes later, when the link's maker next compiles. */
+    if (!link->completed && !pthread_equal(link->maker, pthread_self()))
+        sim_crash("an open link was destroyed by a thread that did not make it");
     sim_object_destroy(link);
     return CUDA_SUCCESS;
 }

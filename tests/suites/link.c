@@ -1,4 +1,5 @@
 /* Linking at run time. */
+#include "elsewhere.h"
 #include "harness.h"
 #include "image_samples.h"
 
@@ -117,4 +118,81 @@ TEST(results_asked_of_a_new_link_are_redirected, .once = true)
     uint64_t link;
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuLinkCreate(test_context(), OPTIONS(FCU_OPT_JIT_WALL_TIME, 0), &link),
                  "Give those keys to fcuLinkComplete");
+}
+
+static void *begin_link(void *link)
+{
+    *(uint64_t *)link = link_of_user(NO_OPTIONS);
+    return NULL;
+}
+
+static void *add_value_to(void *link)
+{
+    assert_ok(add_value(*(uint64_t *)link, FCU_JIT_INPUT_PTX));
+    return NULL;
+}
+
+static void *destroy_link(void *link)
+{
+    assert_ok(fcuLinkDestroy(*(uint64_t *)link));
+    return NULL;
+}
+
+/* glibc then spoils freed memory, so that the driver's use of it is seen every time. */
+#define SPOIL_FREED_MEMORY "MALLOC_PERTURB_=165", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0", "CUDA_CACHE_DISABLE=1"
+
+CHILD(compiles_after_its_open_links_ended_elsewhere)
+{
+    uint64_t link = link_of_user(NO_OPTIONS), context = new_context(0);
+    on_a_new_thread(destroy_link, &link);
+    ck_assert_uint_eq(answer_of(file_image("symbols.ptx")), 42);
+    assert_ok(fcuLinkCreate(context, NO_OPTIONS, &link));
+    on_a_new_thread(destroy_context, &context);
+    ck_assert_uint_eq(answer_of(file_image("symbols.ptx")), 42);
+}
+
+TEST(another_thread_may_destroy_an_open_link_or_its_context, .once = true)
+{
+    run_child(compiles_after_its_open_links_ended_elsewhere, SPOIL_FREED_MEMORY);
+}
+
+CHILD(passes_links_from_thread_to_thread)
+{
+    uint64_t links[3];
+    ck_assert(test_context());
+    for (size_t i = 0; i < LENGTH(links); i++)
+        on_a_new_thread(begin_link, &links[i]);
+    on_a_new_thread(destroy_link, &links[1]);
+    for (size_t i = 0; i < LENGTH(links); i += 2) {
+        on_a_new_thread(add_value_to, &links[i]);
+        ck_assert_uint_eq(answer_of(completed(links[i])), 1729);
+    }
+}
+
+TEST(links_overlap_and_outlive_the_threads_that_use_them, .once = true)
+{
+    run_child(passes_links_from_thread_to_thread, SPOIL_FREED_MEMORY);
+}
+
+TEST(an_import_of_a_link_is_that_link)
+{
+    uint64_t link = link_of_user(NO_OPTIONS), native, twin, size;
+    assert_ok(fcuHandleNative(&native, link));
+    assert_ok(fcuHandleImport(test_context(), &twin, FCU_HANDLE_LINK_STATE, native));
+    assert_ok(add_value(twin, FCU_JIT_INPUT_PTX));
+    assert_ok(fcuLinkComplete(twin, NULL, 0, &size, NO_OPTIONS));
+    struct image cubin = completed(link);
+    ck_assert_uint_eq(cubin.size, size);
+    ck_assert_uint_eq(answer_of(cubin), 1729);
+}
+
+TEST(the_drivers_log_reaches_the_caller_from_the_links_thread)
+{
+    skip_unless_simulator();
+    skip_unless_driver(12090);
+    uint64_t link = link_of_user(NO_OPTIONS);
+    struct image cubin = hollow_cubin();
+    assert_fails(FCU_ERROR_NOT_SUPPORTED, fcuLinkAddData(link, FCU_JIT_INPUT_CUBIN, IMAGE(cubin), NULL, NO_OPTIONS),
+                 "The driver said", "anything but PTX");
+    assert_ok(fcuLinkDestroy(link));
 }
