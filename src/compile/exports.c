@@ -1,6 +1,7 @@
 #include "compile/exports.h"
 
 #include "compile/compile.gen.h"
+#include "compile/headers.h"
 #include "compile/program.h"
 #include "compile/target.h"
 #include "handles/lifetime.h"
@@ -85,6 +86,7 @@ bool fcu_do_Compile(fcu_call *call, uint64_t *program, int32_t device, const cha
         return false;
     if (architecture && !fcu_target_flag(call, arena, &compilation.nvrtc, architecture, &lines->line[lines->count++]))
         return false;
+    fcu_headers_clean(arena, &compilation);
     fcu_flags_add_dialect(lines, &compilation.nvrtc);
     compilation.warning = device == NO_DEVICE ? "" : warn_of_old_driver(arena, &compilation.nvrtc);
     compilation.header_advice = fcu_flags_add_includes(arena, lines, &compilation.nvrtc, query.origins);

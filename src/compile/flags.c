@@ -1,5 +1,6 @@
 #include "compile/flags.h"
 
+#include "error/text.h"
 #include "marshal/encoding.h"
 #include "os/memory.h"
 
@@ -61,6 +62,35 @@ static bool has_flag(const struct fcu_lines *flags, const char *name)
 bool fcu_flags_name_architecture(const struct fcu_lines *flags)
 {
     return has_flag(flags, "-arch") || has_flag(flags, "--gpu-architecture");
+}
+
+bool fcu_flags_look_beside_source(const struct fcu_lines *flags)
+{
+    return !has_flag(flags, "-no-source-include") && !has_flag(flags, "--no-source-include");
+}
+
+static const char *value_of(const struct fcu_lines *flags, int *index, const char *name)
+{
+    if (!fcu_starts_with(flags->line[*index], name))
+        return NULL;
+    const char *rest = flags->line[*index] + strlen(name);
+    if (*rest)
+        return *rest == '=' ? rest + 1 : NULL;
+    return *index + 1 < flags->count ? flags->line[++*index] : NULL;
+}
+
+const char *fcu_flag_include_folder(const struct fcu_lines *flags, int *index)
+{
+    const char *line = flags->line[*index];
+    if (!fcu_starts_with(line, "-I"))
+        return value_of(flags, index, "--include-path");
+    const char *rest = line + strlen("-I");
+    return *rest && *rest != '=' ? rest + strspn(rest, " ") : value_of(flags, index, "-I");
+}
+
+const char *fcu_flag_pre_include(const struct fcu_lines *flags, int *index)
+{
+    return value_of(flags, index, fcu_starts_with(flags->line[*index], "--") ? "--pre-include" : "-include");
 }
 
 /* NVRTC 11 starts from a dialect in which cuda/std does not compile. */

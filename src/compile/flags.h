@@ -18,6 +18,13 @@ bool fcu_lines_split(fcu_call *call, const char *text, const char *what, struct 
 
 bool fcu_flags_name_architecture(const struct fcu_lines *flags);
 
+/* Whether #include "..." starts in the including file's folder. */
+bool fcu_flags_look_beside_source(const struct fcu_lines *flags);
+
+/* The value of the flag at *index if it is of that kind, else NULL. A value on the next line moves *index there. */
+const char *fcu_flag_include_folder(const struct fcu_lines *flags, int *index);
+const char *fcu_flag_pre_include(const struct fcu_lines *flags, int *index);
+
 /* Makes C++17 the default of every NVRTC. */
 void fcu_flags_add_dialect(struct fcu_lines *flags, const struct fcu_nvrtc *nvrtc);
 

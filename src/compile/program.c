@@ -82,7 +82,8 @@ static const char *advise_on_source(const struct run *run, const char *log)
     if (strstr(log, "open source file"))
         return run->compilation->header_advice;
     if (strstr(log, "(1): error: unrecognized token"))
-        return "\nIf that is the start of an included file, it may have a byte order mark, which NVRTC does not read. "
+        return "\nIf that is the start of a file whose name a macro gives, it may have a byte order mark, which NVRTC "
+               "does not read. "
                "Save it as UTF-8 without one.";
     return "";
 }
@@ -132,7 +133,9 @@ static void run_compiler(void *context)
     struct run *run = context;
     const struct fcu_compilation *compilation = run->compilation;
     const char *name = name_for_nvrtc(run);
-    if (!name || !check(run, run->nvrtc->CreateProgram(&run->native, compilation->source, name, 0, NULL, NULL)))
+    if (!name ||
+        !check(run, run->nvrtc->CreateProgram(&run->native, compilation->source, name, compilation->header_count,
+                                              compilation->headers, compilation->header_names)))
         return;
     run->succeeded = compile(run);
     run->nvrtc->DestroyProgram(&run->native);

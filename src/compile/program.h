@@ -23,6 +23,8 @@ struct fcu_compilation {
     struct fcu_nvrtc nvrtc;
     const char *source, *file_name;
     struct fcu_lines flags, instances;
+    const char **headers, **header_names; /* given in memory, in place of the files of those names */
+    int header_count;
     const char *warning;       /* goes before the log */
     const char *header_advice; /* follows the log, if a header could not be opened */
 };

@@ -92,7 +92,10 @@ void compile_job(uint64_t context, uint64_t stream, uint32_t seed)
 {
     char name[64];
     uint64_t program, size, module;
-    const char *source = format_text("template <int> __global__ void nothing() {}\n%s", saxpy_source);
+    const char header[] = "\xef\xbb\xbf"
+                          "template <int> __global__ void nothing() {}";
+    write_file(scratch_path("marked.h"), header, strlen(header));
+    const char *source = format_text("#include \"%s\"\n%s", scratch_path("marked.h"), saxpy_source);
     STEP(fcuCompile(&program, 0, source, "-DUNUSED=1\n-DALSO_UNUSED=2", "nothing<1>", NO_OPTIONS));
     STEP(fcuProgramGetLoweredName(name, sizeof name, NULL, program, "nothing<1>"));
     ck_assert_str_eq(name, "_Z7nothingILi1EEvv");

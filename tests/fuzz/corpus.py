@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 PTX = '// \xe9\n.version 7.0\n.target sm_90a\n.file 1 "caf\xe9.cu"\n/* \u20ac */\xa0.entry k() { ret; }\n'
+SOURCE = '#include "a.h" // c\n/* c */ # include <b.h>\nauto r = u8R"x(\n)x", c = \'"\', n = 1\'000; \\\n'
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")
 
 
@@ -78,7 +79,7 @@ def main() -> None:
     build, folder = map(Path, sys.argv[1:])
     corpora = {
         "image": images(build) + texts(),
-        "encoding": texts(),
+        "encoding": [*texts(), SOURCE.encode()],
         "options": option_arrays(),
         "toolkit": installations(),
     }

@@ -1,6 +1,7 @@
 /* Any bytes as PTX or source become clean UTF-8, and that text comes back from every other way to save it. */
 #include "fuzz.h"
 
+#include "compile/directives.h"
 #include "marshal/image_format.h"
 #include "os/memory.h"
 
@@ -40,12 +41,23 @@ static void check_round_trip(const fcu_decoded_text *clean)
     free(saved);
 }
 
+static void check_includes(const fcu_decoded_text *clean)
+{
+    const char *rest = clean->text;
+    for (struct fcu_header_name name = {0}; fcu_next_include(clean->text, &name); rest = name.start + name.length) {
+        REQUIRE(name.start > rest && name.length >= 2 && name.start + name.length <= clean->text + clean->length);
+        REQUIRE(name.start[name.length - 1] == (*name.start == '<' ? '>' : '"') &&
+                !memchr(name.start, '\n', name.length));
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fcu_decoded_text decoded;
     REQUIRE(fcu_decode_text(&decoded, data, size));
     REQUIRE(strlen(decoded.text) == decoded.length && !strchr(decoded.text, '\r'));
     check_round_trip(&decoded);
+    check_includes(&decoded);
 
     size_t lines = count_lines(decoded.text);
     fcu_ptx_clean(&decoded);

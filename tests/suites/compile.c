@@ -150,18 +150,6 @@ TEST(headers_are_found_in_folders_with_spaces_and_accents, .no_driver = true)
     assert_contains(take_image(program).bytes, "5555");
 }
 
-TEST(a_byte_order_mark_in_an_included_file_is_named, .no_driver = true)
-{
-    write_file(scratch_path("marked.h"), "\xef\xbb\xbf#pragma once\n", 16);
-    const char *source = format_text("#include \"%s\"", scratch_path("marked.h"));
-#ifdef _WIN32
-    /* There NVRTC reads it. */
-    assert_contains(ptx_of(source), ".version");
-#else
-    assert_fails(FCU_ERROR_COMPILATION_FAILED, try_compile(source, TO_PTX), "marked.h(1)", "byte order mark");
-#endif
-}
-
 TEST(what_is_not_source_is_refused, .no_driver = true)
 {
     uint64_t program;

@@ -1,0 +1,13 @@
+/* Clean copies of the caller's headers. NVRTC reads included files itself, and only plain UTF-8 with LF or CRLF.
+   It matches a copy by its spelling in the #include, so copies are named by absolute path, and each file that leads to
+   one is copied too, with that spelling. */
+#ifndef FCU_COMPILE_HEADERS_H
+#define FCU_COMPILE_HEADERS_H
+
+#include "compile/program.h"
+
+/* Sets the compilation's headers, and respells its source and flags to match. Running out of memory exhausts the arena.
+ */
+void fcu_headers_clean(struct fcu_arena *arena, struct fcu_compilation *compilation);
+
+#endif
