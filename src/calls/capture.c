@@ -46,15 +46,20 @@ static CUresult ask_capture(CUstream stream, capture_info *info)
     return status;
 }
 
-bool fcu_is_being_captured(fcu_object *object)
+/* Whether a capture records into `graph`, or into a graph within `container`. Either may be NULL. */
+static bool has_capture(const fcu_object *graph, const fcu_object *container)
 {
-    const fcu_object *graph = fcu_graph_of(object);
     fcu_lock(&fcu_table_lock);
     bool captured = graph && graph->owner && graph->owner->kind == FCU_HANDLE_INTERNAL;
     for (const capture *each = open_captures; each; each = each->next)
-        captured |= each->target && (each->target == graph || fcu_is_within(each->target, object));
+        captured |= each->target && (each->target == graph || fcu_is_within(each->target, container));
     fcu_unlock(&fcu_table_lock);
     return captured;
+}
+
+bool fcu_is_being_captured(fcu_object *object)
+{
+    return has_capture(fcu_graph_of(object), object);
 }
 
 typedef struct {
@@ -248,6 +253,10 @@ bool fcu_do_StreamBeginCaptureToGraph(fcu_call *call, uint64_t stream, fcu_objec
     CUstream native = NULL;
     fcu_object *owner = NULL;
     const CUgraphEdgeData *data = NULL;
+    /* The driver can crash on this. */
+    if (has_capture(fcu_original(graph), NULL))
+        return fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
+                        "the graph can be in only one capture at a time. End the other, or join it with an event.");
     return fcu_use_stream(call, stream, "stream", &native) && fcu_read_edges(call, edges, count, &data) &&
            fcu_enter(call) && pin_stream(call, stream, &owner) &&
            (FCU_DRIVER(call, StreamBeginCaptureToGraph, native, graph->native, dependencies, data, count, mode) ||

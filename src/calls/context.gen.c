@@ -545,7 +545,7 @@ static inline bool run_CtxWaitEvent(fcu_call *call, uint64_t ctx, uint64_t event
           fcu_use(call, event, FCU_HANDLE_EVENT, "event", &event_)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.CtxWaitEvent(FCU_NATIVE(CUcontext, ctx_), FCU_NATIVE(CUevent, event_)));
+           fcu_do_CtxWaitEvent(call, ctx_, event_);
 }
 
 int32_t fcuCtxWaitEvent(uint64_t ctx, uint64_t event)

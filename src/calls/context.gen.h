@@ -23,5 +23,6 @@ bool fcu_do_CtxGetCurrent(fcu_call *call, uint64_t *ctx);
 bool fcu_do_CtxGetDevice(fcu_call *call, CUdevice *, CUcontext);
 bool fcu_do_CtxSynchronize(fcu_call *call, CUcontext);
 bool fcu_do_CtxGetDefaultStream(fcu_call *call, uint64_t ctx, uint64_t *stream);
+bool fcu_do_CtxWaitEvent(fcu_call *call, fcu_object *, fcu_object *);
 
 #endif

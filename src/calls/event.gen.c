@@ -4,14 +4,12 @@
 
 static inline bool run_EventCreate(fcu_call *call, uint64_t ctx, uint64_t *event, uint32_t flags)
 {
-    CUevent event_ = 0;
     if (!(FCU_NEED(call, EventCreate) &&
           fcu_not_null(call, event, "event") &&
           fcu_use_context(call, ctx)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.EventCreate(&event_, (unsigned int)flags)) &&
-           fcu_adopt(call, (fcu_creation){.kind = FCU_HANDLE_EVENT, .native = FCU_AS_NATIVE(event_), .owner = NULL}, event);
+           fcu_do_EventCreate(call, event, (unsigned int)flags);
 }
 
 int32_t fcuEventCreate(uint64_t ctx, uint64_t *event, uint32_t flags)

@@ -10,4 +10,6 @@
 #include "marshal/fields.h"
 #include "marshal/values.h"
 
+bool fcu_do_EventCreate(fcu_call *call, uint64_t *, unsigned int);
+
 #endif

@@ -36,7 +36,7 @@ static inline bool run_FuncSetAttribute(fcu_call *call, uint64_t function, int32
           fcu_use(call, function, FCU_HANDLE_FUNCTION, "function", &function_)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.FuncSetAttribute(FCU_NATIVE(CUfunction, function_), (CUfunction_attribute)attribute, (int)value));
+           fcu_do_FuncSetAttribute(call, FCU_NATIVE(CUfunction, function_), (CUfunction_attribute)attribute, (int)value);
 }
 
 int32_t fcuFuncSetAttribute(uint64_t function, int32_t attribute, int32_t value)

@@ -10,4 +10,6 @@
 #include "marshal/fields.h"
 #include "marshal/values.h"
 
+bool fcu_do_FuncSetAttribute(fcu_call *call, CUfunction, CUfunction_attribute, int);
+
 #endif

@@ -2,18 +2,19 @@
 #include "calls/graph.gen.h"
 
 #include "calls/capture.h"
-#include "calls/graph_edges.h"
+#include "calls/graph_node.h"
 #include "calls/graph_uses.h"
 
 bool fcu_do_GraphClone(fcu_call *call, uint64_t *clone, fcu_object *graph)
 {
     CUgraph native = NULL;
     fcu_object *object = NULL;
-    if (!fcu_pin_contents(call, graph) || !FCU_DRIVER(call, GraphClone, &native, graph->native) ||
+    if (!fcu_pin_contents(call, graph) || !fcu_need_clonable(call, graph->native) ||
+        !FCU_DRIVER(call, GraphClone, &native, graph->native) ||
         !fcu_adopt(call, (fcu_creation){.kind = FCU_HANDLE_GRAPH, .native = native}, clone) ||
         !fcu_pin(call, *clone, FCU_HANDLE_GRAPH, "the clone", &object))
         return false;
-    if (fcu_survey_graph(call, object))
+    if (fcu_survey_clone(call, object, graph))
         return true;
     fcu_retire(call, object, fcu_kinds[FCU_HANDLE_GRAPH].destroy);
     return false;

@@ -105,6 +105,13 @@ bool fcu_list_nodes(fcu_call *call, CUgraph graph, fcu_node_list *list)
     return fetch(call, all_nodes, graph, UINT64_MAX, list, NULL, &length);
 }
 
+bool fcu_list_edges(fcu_call *call, CUgraph graph, fcu_node_list *from, fcu_node_list *to)
+{
+    uint64_t length = 0;
+    *from = *to = (fcu_node_list){0};
+    return fetch(call, all_edges, graph, UINT64_MAX, to, from, &length);
+}
+
 static bool answer(fcu_call *call, node_query query, fcu_object *subject, uint64_t *nodes, uint64_t *edges,
                    uint64_t capacity, uint64_t *count)
 {

@@ -4,12 +4,6 @@
 
 #include "handles/call.h"
 
-/* An import of what flatcu knows already hangs below it, and flatcu keeps its records there. */
-static inline fcu_object *fcu_original(fcu_object *object)
-{
-    return object->owner && object->owner->kind == object->kind ? object->owner : object;
-}
-
 /* The graph that a node belongs to, or that an import of a graph stands for. NULL for a node that was imported alone.
  */
 fcu_object *fcu_graph_of(fcu_object *object);
@@ -30,5 +24,11 @@ bool fcu_give_nodes(fcu_call *call, fcu_object *graph, fcu_node_list list, uint6
 
 /* All of a graph's nodes, in scratch memory. */
 bool fcu_list_nodes(fcu_call *call, CUgraph graph, fcu_node_list *list);
+
+/* Both ends of all of its edges, likewise. */
+bool fcu_list_edges(fcu_call *call, CUgraph graph, fcu_node_list *from, fcu_node_list *to);
+
+/* Refuses a graph if one of the graphs inside its nodes has a cycle. */
+bool fcu_need_no_inner_cycle(fcu_call *call, fcu_object *graph);
 
 #endif

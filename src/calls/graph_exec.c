@@ -15,17 +15,20 @@ static void drop_state(fcu_attachment *attachment)
     fcu_free(state);
 }
 
+static bool is_gone(const fcu_object *exec, uint64_t context)
+{
+    return context && context != exec->owner->handle && fcu_table_slot(context)->live != context;
+}
+
 /* The driver crashes on destroying one that has a node in a context that is gone, so such a one is left behind. */
 static CUresult destroy_exec(fcu_object *exec)
 {
-    const fcu_uses *uses = &((fcu_exec_state *)exec->attachment)->by_node;
-    for (size_t i = 0; i < uses->count; i++) {
-        uint64_t handle = uses->items[i].identity;
-        if (uses->items[i].kind == FCU_HANDLE_CONTEXT && handle != exec->owner->handle &&
-            fcu_table_slot(handle)->live != handle)
+    const fcu_exec_state *state = (fcu_exec_state *)exec->attachment;
+    const fcu_uses *uses = &state->by_node;
+    for (size_t i = 0; i < uses->count; i++)
+        if (uses->items[i].kind == FCU_HANDLE_CONTEXT && is_gone(exec, uses->items[i].identity))
             return CUDA_SUCCESS;
-    }
-    return FCU_TRY(GraphExecDestroy, exec->native);
+    return is_gone(exec, fcu_host_nodes_context(state)) ? CUDA_SUCCESS : FCU_TRY(GraphExecDestroy, exec->native);
 }
 
 static void CUDA_CB free_calls(void *calls)
@@ -124,7 +127,7 @@ static void inherit(fcu_exec_state *state, const inheritance *from)
     fcu_unlock(&state->lock);
 }
 
-static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, uint64_t *exec)
+static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, uint64_t first_context, uint64_t *exec)
 {
     fcu_exec_state *state = fcu_calloc(1, sizeof *state);
     if (!state) {
@@ -134,6 +137,7 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     state->attachment.drop = drop_state;
     fcu_mutex_init(&state->lock);
     inherit(state, from);
+    state->first_context = first_context;
     return fcu_adopt(
         call,
         (fcu_creation){FCU_HANDLE_GRAPH_EXEC, native, call->context, destroy_exec, .attachment = &state->attachment},
@@ -144,8 +148,9 @@ bool fcu_do_GraphInstantiate(fcu_call *call, uint64_t *exec, fcu_object *graph, 
 {
     CUgraphExec native = NULL;
     const inheritance *from = prepare(call, graph);
-    return from && FCU_DRIVER(call, GraphInstantiateWithFlags, &native, graph->native, flags) &&
-           adopt(call, native, from, exec);
+    return from && fcu_need_no_inner_cycle(call, graph) &&
+           FCU_DRIVER(call, GraphInstantiateWithFlags, &native, graph->native, flags) &&
+           adopt(call, native, from, 0, exec);
 }
 
 /* Gives a node that a diagnostic will name its owner, in case this is the first that flatcu hears of it. */
@@ -156,14 +161,34 @@ static void meet_culprit(fcu_call *call, fcu_object *graph, CUgraphNode node, co
         fcu_explain(call, "%s is 0x%" PRIx64 ".", role, handle);
 }
 
+/* The context of the stream that took the upload, or 0 if there was none. */
+static uint64_t uploaded_in(const fcu_call *call, const CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
+{
+    if (!(parameters->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD))
+        return 0;
+    bool is_special = (uintptr_t)parameters->hUploadStream <= FCU_LAST_SPECIAL_STREAM;
+    fcu_lock(&fcu_table_lock);
+    const fcu_object *stream = is_special ? NULL : fcu_table_find(FCU_HANDLE_STREAM, parameters->hUploadStream, NULL);
+    uint64_t context = (stream ? stream->context : call->context)->handle;
+    fcu_unlock(&fcu_table_lock);
+    return context;
+}
+
 bool fcu_do_GraphInstantiateWithParams(fcu_call *call, uint64_t *exec, fcu_object *graph,
                                        CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
 {
     CUgraphExec native = NULL;
     const inheritance *from = prepare(call, graph);
     parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
-    if (from && FCU_DRIVER(call, GraphInstantiateWithParams, &native, graph->native, parameters))
-        return adopt(call, native, from, exec);
+    if (!from)
+        return false;
+    if (!fcu_need_no_inner_cycle(call, graph)) {
+        if (call->status == FCU_ERROR_INVALID_VALUE)
+            parameters->result_out = CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
+        return false;
+    }
+    if (FCU_DRIVER(call, GraphInstantiateWithParams, &native, graph->native, parameters))
+        return adopt(call, native, from, uploaded_in(call, parameters), exec);
     meet_culprit(call, graph, parameters->hErrNode_out, "The node at fault");
     return false;
 }
@@ -209,12 +234,22 @@ bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, CUgraphNode no
     return fcu_exec_pin_uses(call, exec) && FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node, enabled);
 }
 
+static bool note_first_context(const fcu_call *call, fcu_object *exec)
+{
+    fcu_exec_state *state = fcu_exec_state_of(exec);
+    if (state && !state->first_context)
+        state->first_context = call->context->handle;
+    return true;
+}
+
 bool fcu_do_GraphUpload(fcu_call *call, fcu_object *exec, CUstream stream)
 {
-    return fcu_exec_pin_uses(call, exec) && FCU_DRIVER(call, GraphUpload, exec->native, stream);
+    return fcu_exec_pin_uses(call, exec) && FCU_DRIVER(call, GraphUpload, exec->native, stream) &&
+           note_first_context(call, exec);
 }
 
 bool fcu_do_GraphLaunch(fcu_call *call, fcu_object *exec, CUstream stream)
 {
-    return fcu_exec_pin_uses(call, exec) && FCU_DRIVER(call, GraphLaunch, exec->native, stream);
+    return fcu_exec_pin_uses(call, exec) && FCU_DRIVER(call, GraphLaunch, exec->native, stream) &&
+           note_first_context(call, exec);
 }

@@ -21,7 +21,14 @@ typedef struct {
     bool changed;      /* since `distinct` was made */
     fcu_kept_call *
         *calls; /* a user object's data, which the driver frees after the last launch; NULL with no host nodes */
+    _Atomic uint64_t first_context; /* of the stream that first uploaded or launched it */
 } fcu_exec_state;
+
+/* The driver puts host nodes in the first context, for good. 0 if there are none, or there is none yet. */
+static inline uint64_t fcu_host_nodes_context(const fcu_exec_state *state)
+{
+    return state->calls ? state->first_context : 0;
+}
 
 /* NULL for another library's. */
 static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)

@@ -1,5 +1,6 @@
 /* What an executable graph uses, as its nodes are changed one by one. */
 #include "calls/graph_exec.h"
+#include "handles/pin.h"
 
 bool fcu_exec_reserve_uses(fcu_call *call, fcu_object *exec, const fcu_uses *uses)
 {
@@ -73,13 +74,25 @@ static bool find_distinct(fcu_call *call, fcu_exec_state *state)
     return true;
 }
 
+static bool pin_host_nodes_context(fcu_call *call, const fcu_exec_state *state)
+{
+    uint64_t context = fcu_host_nodes_context(state);
+    return !context || fcu_try_pin(call, context) ||
+           (!call->status &&
+            fcu_fail(call, FCU_ERROR_INVALID_HANDLE,
+                     "the graph's host nodes are in the context that first uploaded or launched it (0x%" PRIx64
+                     "), which has been destroyed. Instantiate the graph again.",
+                     context));
+}
+
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
     if (!state)
         return true;
     fcu_lock(&state->lock);
-    bool pinned = (!state->changed || find_distinct(call, state)) && fcu_pin_uses(call, &state->distinct);
+    bool pinned = (!state->changed || find_distinct(call, state)) && fcu_pin_uses(call, &state->distinct) &&
+                  pin_host_nodes_context(call, state);
     fcu_unlock(&state->lock);
     return pinned;
 }

@@ -4,7 +4,7 @@
 #include "calls/graph_uses.h"
 #include "calls/launch.h"
 
-enum { PARAMETER_INFO_VERSION = 12040 };
+enum { PARAMETER_INFO_VERSION = 12040, DEVICE_UPDATABLE_VERSION = 12040 };
 
 bool fcu_prepare_kernel_node(fcu_call *call, fcu_node_params *params)
 {
@@ -160,4 +160,33 @@ bool fcu_do_GraphKernelNodeCopyAttributes(fcu_call *call, fcu_object *dst, fcu_o
 {
     return fcu_pin_contents(call, dst) && fcu_pin_contents(call, src) &&
            FCU_DRIVER(call, GraphKernelNodeCopyAttributes, dst->native, src->native);
+}
+
+static bool need_clonable_node(fcu_call *call, CUgraphNode node)
+{
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    CUgraph child = NULL;
+    CUlaunchAttributeValue value = {0};
+    if (!FCU_DRIVER(call, GraphNodeGetType, node, &type))
+        return false;
+    if (type == CU_GRAPH_NODE_TYPE_GRAPH)
+        return FCU_DRIVER(call, GraphChildGraphNodeGetGraph, node, &child) && fcu_need_clonable(call, child);
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL &&
+        !FCU_DRIVER(call, GraphKernelNodeGetAttribute, node, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, &value))
+        return false;
+    return !value.deviceUpdatableKernelNode.deviceUpdatable ||
+           fcu_fail(call, FCU_ERROR_NOT_SUPPORTED,
+                    "the graph has a device-updatable node, and so cannot be copied. To make it a child, move it with "
+                    "fcuGraphAddNode.");
+}
+
+bool fcu_need_clonable(fcu_call *call, CUgraph graph)
+{
+    fcu_node_list list = {0};
+    if (fcu_driver_version() >= DEVICE_UPDATABLE_VERSION && !fcu_list_nodes(call, graph, &list))
+        return false;
+    for (size_t i = 0; i < list.count; i++)
+        if (!need_clonable_node(call, list.nodes[i]))
+            return false;
+    return true;
 }

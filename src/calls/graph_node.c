@@ -27,7 +27,7 @@ static bool prepare_child(fcu_call *call, const fcu_object *parent, fcu_node_par
                             "%s is the node's own graph, or one around it, and no graph can hold itself. Pass a clone.",
                             what);
     if (!moves_child(params))
-        return fcu_pin_contents(call, child);
+        return fcu_pin_contents(call, child) && fcu_need_clonable(call, child->native);
     return (child->origin == FCU_MADE && !fcu_is_being_captured(child)) ||
            fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                     "%s is borrowed, or is being captured, and so is not the caller's to move.", what);
@@ -104,14 +104,15 @@ static bool explain(fcu_call *call, const fcu_node_params *params)
 }
 
 /* Gives the clone that the driver has just put in a node its handle, and its nodes their records. */
-static bool take_in_clone(fcu_call *call, fcu_object *node)
+static bool take_in_clone(fcu_call *call, fcu_object *node, fcu_object *original)
 {
     CUgraph native = NULL;
     uint64_t handle = 0;
     fcu_object *child = NULL;
     return FCU_DRIVER(call, GraphChildGraphNodeGetGraph, node->native, &native) &&
            fcu_meet(call, FCU_HANDLE_GRAPH, native, node, &handle) &&
-           fcu_pin(call, handle, FCU_HANDLE_GRAPH, "the child graph", &child) && fcu_survey_graph(call, child);
+           fcu_pin(call, handle, FCU_HANDLE_GRAPH, "the child graph", &child) &&
+           fcu_survey_clone(call, child, original);
 }
 
 static bool take_in_graphs(fcu_call *call, fcu_object *node, const fcu_node_params *params)
@@ -124,7 +125,7 @@ static bool take_in_graphs(fcu_call *call, fcu_object *node, const fcu_node_para
         return true;
     }
     if (params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH)
-        return take_in_clone(call, node);
+        return take_in_clone(call, node, params->subject);
     uint64_t body = 0;
     for (unsigned int i = 0; params->driver.type == CU_GRAPH_NODE_TYPE_CONDITIONAL && i < conditional->size; i++)
         if (!fcu_meet(call, FCU_HANDLE_GRAPH, conditional->phGraph_out[i], node, &body))
@@ -173,7 +174,7 @@ static bool set_child(fcu_call *call, fcu_object *node, fcu_node_params *params)
     /* It leaves the node first, so that its stale handle is not taken for that of a successor at the same address. */
     if (earlier && fcu_transfer(earlier, NULL, FCU_BORROWED))
         fcu_retire(call, earlier, NULL);
-    return take_in_clone(call, node);
+    return take_in_clone(call, node, params->subject);
 }
 
 /* A copy or memset that is changed with no context stays in the one that it has. */

@@ -35,6 +35,9 @@ bool fcu_driver_get_node(fcu_call *call, CUgraphNode node, CUgraphNodeParams *pa
 
 /* Checks a kernel's arguments as a launch does, and fills the driver's arm. */
 bool fcu_prepare_kernel_node(fcu_call *call, fcu_node_params *params);
+/* Refuses to copy a graph that has a device-updatable node at any depth. The driver lets such a node's copy share its
+   memory, and crashes when the second of the two is destroyed. */
+bool fcu_need_clonable(fcu_call *call, CUgraph graph);
 /* Adds the limit that a refused kernel node passes. Returns false. */
 bool fcu_explain_kernel_node(fcu_call *call, const fcu_node_params *params);
 

@@ -41,6 +41,26 @@ static bool add_context(fcu_call *call, fcu_uses *uses, CUcontext named)
     return add_object(call, uses, FCU_HANDLE_CONTEXT, named || !call->context ? named : call->context->native);
 }
 
+/* A primary context's function also runs in its green contexts, and a node stays in the one that it was made in. */
+static bool add_if_green(fcu_call *call, fcu_uses *uses, CUcontext native)
+{
+    fcu_lock(&fcu_table_lock);
+    const fcu_object *context = native ? fcu_table_find(FCU_HANDLE_CONTEXT, native, NULL) : NULL;
+    bool green = context && context->owner && context->owner->kind == FCU_HANDLE_GREEN_CONTEXT;
+    fcu_unlock(&fcu_table_lock);
+    return !green || add_context(call, uses, native);
+}
+
+static bool add_kernel(fcu_call *call, fcu_uses *uses, const CUDA_KERNEL_NODE_PARAMS_v3 *kernel)
+{
+    if (!add_object(call, uses, FCU_HANDLE_FUNCTION, kernel->func))
+        return false;
+    if (kernel->kern)
+        return add_object(call, uses, FCU_HANDLE_KERNEL, kernel->kern) && add_context(call, uses, kernel->ctx);
+    return add_if_green(call, uses, kernel->ctx) &&
+           add_if_green(call, uses, call->context ? call->context->native : NULL);
+}
+
 /* Pageable memory has no buffer id. */
 static bool add_memory(fcu_call *call, fcu_uses *uses, CUdeviceptr address)
 {
@@ -85,9 +105,7 @@ bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, fcu_uses *us
     const CUDA_MEMCPY3D *copy = &params->memcpy.copyParams;
     switch (params->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        return add_object(call, uses, FCU_HANDLE_FUNCTION, params->kernel.func) &&
-               add_object(call, uses, FCU_HANDLE_KERNEL, params->kernel.kern) &&
-               (!params->kernel.kern || add_context(call, uses, params->kernel.ctx));
+        return add_kernel(call, uses, &params->kernel);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         return add_end_of_copy(call, uses, copy->srcMemoryType, copy->srcHost, copy->srcDevice, copy->srcArray) &&
                add_end_of_copy(call, uses, copy->dstMemoryType, copy->dstHost, copy->dstDevice, copy->dstArray) &&
@@ -118,10 +136,14 @@ static void drop_record(fcu_attachment *record)
     fcu_free(record);
 }
 
-bool fcu_make_record(fcu_call *call, const CUgraphNodeParams *params, fcu_attachment **record)
+/* The driver does not say which context a copy or a memset is in. In a clone, it is one of `contexts`. */
+static bool make_record(fcu_call *call, const CUgraphNodeParams *params, const fcu_uses *contexts,
+                        fcu_attachment **record)
 {
     fcu_uses uses = {0};
-    bool made = fcu_find_uses(call, params, &uses);
+    bool hides_context = params->type == CU_GRAPH_NODE_TYPE_MEMCPY || params->type == CU_GRAPH_NODE_TYPE_MEMSET;
+    bool made = fcu_find_uses(call, params, &uses) &&
+                (!hides_context || !contexts || fcu_append_uses(call, &uses, contexts->items, contexts->count));
     size_t bytes = uses.count * sizeof *uses.items;
     *record = NULL;
     if (made && bytes) {
@@ -135,6 +157,11 @@ bool fcu_make_record(fcu_call *call, const CUgraphNodeParams *params, fcu_attach
     }
     fcu_clear_uses(&uses);
     return made;
+}
+
+bool fcu_make_record(fcu_call *call, const CUgraphNodeParams *params, fcu_attachment **record)
+{
+    return make_record(call, params, NULL, record);
 }
 
 void fcu_replace_record(fcu_object *node, fcu_attachment *record)
@@ -165,7 +192,9 @@ static bool describe(fcu_call *call, CUgraphNode node, CUgraphNodeParams *params
            fcu_check(call, (CUresult)quiet.status);
 }
 
-bool fcu_survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node)
+static bool survey_graph(fcu_call *call, fcu_object *graph, const fcu_uses *contexts);
+
+static bool survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node, const fcu_uses *contexts)
 {
     CUgraphNodeParams params = {0};
     fcu_attachment *record = NULL;
@@ -176,23 +205,42 @@ bool fcu_survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node)
         return false;
     if (params.type == CU_GRAPH_NODE_TYPE_GRAPH) {
         fcu_object *child = meet_part(call, FCU_HANDLE_GRAPH, params.graph.graph, object);
-        return child && fcu_survey_graph(call, child);
+        return child && survey_graph(call, child, contexts);
     }
-    if (!fcu_make_record(call, &params, &record))
+    if (!make_record(call, &params, contexts, &record))
         return false;
     fcu_replace_record(object, record);
     return true;
 }
 
-bool fcu_survey_graph(fcu_call *call, fcu_object *graph)
+static bool survey_graph(fcu_call *call, fcu_object *graph, const fcu_uses *contexts)
 {
     fcu_node_list list;
     if (!fcu_list_nodes(call, graph->native, &list))
         return false;
     for (size_t i = 0; i < list.count; i++)
-        if (!fcu_survey_node(call, graph, list.nodes[i]))
+        if (!survey_node(call, graph, list.nodes[i], contexts))
             return false;
     return true;
+}
+
+bool fcu_survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node)
+{
+    return survey_node(call, graph, node, NULL);
+}
+
+bool fcu_survey_clone(fcu_call *call, fcu_object *clone, fcu_object *original)
+{
+    fcu_uses *uses = fcu_new_uses(call);
+    if (!uses || !fcu_collect_uses(call, original, uses))
+        return false;
+    size_t contexts = 0;
+    for (size_t i = 0; i < uses->count; i++)
+        if (uses->items[i].kind == FCU_HANDLE_CONTEXT)
+            uses->items[contexts++] = uses->items[i];
+    uses->count = contexts;
+    fcu_condense_uses(uses);
+    return survey_graph(call, clone, uses);
 }
 
 bool fcu_collect_uses(fcu_call *call, fcu_object *root, fcu_uses *uses)

@@ -37,7 +37,7 @@ void fcu_replace_record(fcu_object *node, fcu_attachment *record);
 
 /* Records what the driver made by itself, child graphs included. All that it uses must still exist. */
 bool fcu_survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node);
-bool fcu_survey_graph(fcu_call *call, fcu_object *graph);
+bool fcu_survey_clone(fcu_call *call, fcu_object *clone, fcu_object *original);
 
 /* Appends the records of a node or graph, and of all that it owns. */
 bool fcu_collect_uses(fcu_call *call, fcu_object *root, fcu_uses *uses);

@@ -115,7 +115,7 @@ static inline bool run_GreenCtxWaitEvent(fcu_call *call, uint64_t green, uint64_
           fcu_use(call, event, FCU_HANDLE_EVENT, "event", &event_)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.GreenCtxWaitEvent(FCU_NATIVE(CUgreenCtx, green_), FCU_NATIVE(CUevent, event_)));
+           fcu_do_GreenCtxWaitEvent(call, green_, event_);
 }
 
 int32_t fcuGreenCtxWaitEvent(uint64_t green, uint64_t event)

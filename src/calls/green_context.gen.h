@@ -14,5 +14,6 @@ bool fcu_do_GreenCtxCreate(fcu_call *call, uint64_t *, CUdevResourceDesc, CUdevi
 bool fcu_do_GreenCtxDestroy(fcu_call *call, uint64_t green);
 bool fcu_do_CtxFromGreenCtx(fcu_call *call, uint64_t *, fcu_object *);
 bool fcu_do_GreenCtxStreamCreate(fcu_call *call, uint64_t *, fcu_object *, unsigned int, int);
+bool fcu_do_GreenCtxWaitEvent(fcu_call *call, fcu_object *, fcu_object *);
 
 #endif

@@ -54,8 +54,7 @@ static void unlock_state(void *state)
 /* Enters the link's context, and has the link to itself until the call ends. */
 static bool hold_link(fcu_call *call, fcu_object *link, link_state **state)
 {
-    if (link->owner->kind == FCU_HANDLE_LINK_STATE) /* an import of one of flatcu's own */
-        link = link->owner;
+    link = fcu_original(link);
     if (!link->attachment) {
         link_state *fresh = new_state(call, link->native);
         if (!fresh)
@@ -133,7 +132,11 @@ static bool check_type(fcu_call *call, int32_t type, const fcu_image *image)
         [FCU_IMAGE_OBJECT] = {FCU_JIT_INPUT_OBJECT, "FCU_JIT_INPUT_OBJECT"},
         [FCU_IMAGE_ARCHIVE] = {FCU_JIT_INPUT_LIBRARY, "FCU_JIT_INPUT_LIBRARY"},
     };
-    return image->format == FCU_IMAGE_UNKNOWN || type == types[image->format].type || type > FCU_JIT_INPUT_NVVM ||
+    /* It leaves room for the types of later drivers. The driver crashes on some far larger values. */
+    enum { LAST_POSSIBLE_TYPE = 255 };
+    if (image->format == FCU_IMAGE_UNKNOWN || type > FCU_JIT_INPUT_NVVM)
+        return fcu_at_most(call, (uint64_t)type, LAST_POSSIBLE_TYPE, "type");
+    return type == types[image->format].type ||
            fcu_fail(call, FCU_ERROR_INVALID_IMAGE, "type is %" PRId32 ", but the input is %s. Pass %s.", type,
                     fcu_image_format_name(image->format), types[image->format].name);
 }

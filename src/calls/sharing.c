@@ -1,5 +1,6 @@
 #include "calls/sharing.gen.h"
 
+#include "calls/event.h"
 #include "calls/memory_features.h"
 #include "calls/pool.h"
 #include "calls/virtual_memory.h"
@@ -49,9 +50,11 @@ bool fcu_do_IpcGetEventHandle(fcu_call *call, CUipcEventHandle *ipc_handle, CUev
            explain_refusal(call, "The event must be made with FCU_EVENT_INTERPROCESS and FCU_EVENT_DISABLE_TIMING.");
 }
 
-bool fcu_do_IpcOpenEventHandle(fcu_call *call, CUevent *event, CUipcEventHandle ipc_handle)
+bool fcu_do_IpcOpenEventHandle(fcu_call *call, uint64_t *event, CUipcEventHandle ipc_handle)
 {
-    return FCU_DRIVER(call, IpcOpenEventHandle, event, ipc_handle) || explain_opening(call);
+    CUevent native = NULL;
+    return (FCU_DRIVER(call, IpcOpenEventHandle, &native, ipc_handle) || explain_opening(call)) &&
+           fcu_adopt_event(call, native, true, event);
 }
 
 typedef struct {

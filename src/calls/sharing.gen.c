@@ -105,7 +105,6 @@ int32_t fcuIpcGetEventHandle(void *ipc_handle, uint64_t ipc_handle_size, uint64_
 
 static inline bool run_IpcOpenEventHandle(fcu_call *call, uint64_t ctx, uint64_t *event, const void *ipc_handle, uint64_t ipc_handle_size)
 {
-    CUevent event_ = 0;
     CUipcEventHandle ipc_handle_ = {0};
     if (!(FCU_NEED(call, IpcOpenEventHandle) &&
           fcu_not_null(call, event, "event") &&
@@ -114,8 +113,7 @@ static inline bool run_IpcOpenEventHandle(fcu_call *call, uint64_t ctx, uint64_t
           fcu_use_context(call, ctx)))
         return false;
     return fcu_enter(call) &&
-           fcu_do_IpcOpenEventHandle(call, &event_, ipc_handle_) &&
-           fcu_adopt(call, (fcu_creation){.kind = FCU_HANDLE_EVENT, .native = FCU_AS_NATIVE(event_), .owner = NULL}, event);
+           fcu_do_IpcOpenEventHandle(call, event, ipc_handle_);
 }
 
 int32_t fcuIpcOpenEventHandle(uint64_t ctx, uint64_t *event, const void *ipc_handle, uint64_t ipc_handle_size)

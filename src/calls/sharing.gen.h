@@ -13,7 +13,7 @@
 bool fcu_do_IpcGetMemHandle(fcu_call *call, CUipcMemHandle *, CUdeviceptr);
 bool fcu_do_IpcOpenMemHandle(fcu_call *call, CUdeviceptr *, CUipcMemHandle, unsigned int);
 bool fcu_do_IpcGetEventHandle(fcu_call *call, CUipcEventHandle *, CUevent);
-bool fcu_do_IpcOpenEventHandle(fcu_call *call, CUevent *, CUipcEventHandle);
+bool fcu_do_IpcOpenEventHandle(fcu_call *call, uint64_t *, CUipcEventHandle);
 bool fcu_do_MemExportToShareableHandle(fcu_call *call, void *, uint64_t, CUmemGenericAllocationHandle, CUmemAllocationHandleType, unsigned long long);
 bool fcu_do_MemImportFromShareableHandle(fcu_call *call, uint64_t *, const void *, uint64_t, CUmemAllocationHandleType);
 bool fcu_do_MemGetHandleForAddressRange(fcu_call *call, void *, uint64_t, CUdeviceptr, size_t, CUmemRangeHandleType, unsigned long long);

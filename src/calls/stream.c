@@ -54,3 +54,12 @@ bool fcu_do_StreamSetAttribute(fcu_call *call, CUstream stream, CUlaunchAttribut
         (void)fcu_driver.StreamSetAttribute(stream, before[i].id, &before[i].value);
     return fcu_explain_attribute(call, &attributes[set]);
 }
+
+bool fcu_do_StreamAttachMemAsync(fcu_call *call, CUstream stream, CUdeviceptr address, size_t bytes, unsigned int flags)
+{
+    /* The driver crashes on it. */
+    if (!flags)
+        return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
+                        "flags is 0, and must be FCU_MEM_ATTACH_GLOBAL, FCU_MEM_ATTACH_HOST or FCU_MEM_ATTACH_SINGLE.");
+    return FCU_DRIVER(call, StreamAttachMemAsync, stream, address, bytes, flags);
+}

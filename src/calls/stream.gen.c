@@ -166,7 +166,7 @@ static inline bool run_StreamWaitEvent(fcu_call *call, uint64_t stream, uint64_t
           fcu_use(call, event, FCU_HANDLE_EVENT, "event", &event_)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.StreamWaitEvent(stream_, FCU_NATIVE(CUevent, event_), (unsigned int)flags));
+           fcu_do_StreamWaitEvent(call, stream_, event_, (unsigned int)flags);
 }
 
 int32_t fcuStreamWaitEvent(uint64_t stream, uint64_t event, uint32_t flags)
@@ -267,7 +267,7 @@ static inline bool run_StreamAttachMemAsync(fcu_call *call, uint64_t stream, uin
           fcu_use_stream(call, stream, "stream", &stream_)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.StreamAttachMemAsync(stream_, (CUdeviceptr)address, (size_t)bytes, (unsigned int)flags));
+           fcu_do_StreamAttachMemAsync(call, stream_, (CUdeviceptr)address, (size_t)bytes, (unsigned int)flags);
 }
 
 int32_t fcuStreamAttachMemAsync(uint64_t stream, uint64_t address, uint64_t bytes, uint32_t flags)

@@ -11,7 +11,9 @@
 #include "marshal/fields.h"
 #include "marshal/values.h"
 
+bool fcu_do_StreamWaitEvent(fcu_call *call, CUstream, fcu_object *, unsigned int);
 bool fcu_do_StreamGetCtx(fcu_call *call, CUstream, CUcontext *, CUgreenCtx *);
+bool fcu_do_StreamAttachMemAsync(fcu_call *call, CUstream, CUdeviceptr, size_t, unsigned int);
 bool fcu_do_StreamGetAttribute(fcu_call *call, CUstream, CUlaunchAttribute *, unsigned int);
 bool fcu_do_StreamSetAttribute(fcu_call *call, CUstream, CUlaunchAttribute *, unsigned int);
 

@@ -54,6 +54,12 @@ static inline bool fcu_is_within(const fcu_object *object, const fcu_object *roo
     return object != NULL;
 }
 
+/* An import of what flatcu knows already hangs below it, and flatcu keeps its records there. */
+static inline fcu_object *fcu_original(fcu_object *object)
+{
+    return object->owner && object->owner->kind == object->kind ? object->owner : object;
+}
+
 typedef struct {
     const char *noun; /* with its article: "an event" */
     fcu_destroyer destroy;

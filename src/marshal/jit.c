@@ -82,6 +82,15 @@ static bool add_addresses(fcu_call *call, fcu_jit *jit, const fcu_jit_option *op
     return addresses && memcpy(addresses, option->addresses, size);
 }
 
+/* The compiler crashes on a smaller one. */
+static bool add_block_size(fcu_call *call, fcu_jit *jit, const fcu_jit_option *option, int64_t size, int least,
+                           const char *key)
+{
+    return size >= least ? add_number(jit, option->id, option->value)
+                         : fcu_fail(call, FCU_ERROR_INVALID_VALUE,
+                                    "%s is %" PRId64 ". Give a block size, or leave the key out.", key, size);
+}
+
 static bool add_option(fcu_call *call, fcu_jit *jit, const fcu_jit_option *option)
 {
     switch (option->id) {
@@ -91,6 +100,10 @@ static bool add_option(fcu_call *call, fcu_jit *jit, const fcu_jit_option *optio
         return add_names(call, jit, option, CU_JIT_REFERENCED_KERNEL_COUNT);
     case CU_JIT_REFERENCED_VARIABLE_NAMES:
         return add_names(call, jit, option, CU_JIT_REFERENCED_VARIABLE_COUNT);
+    case CU_JIT_THREADS_PER_BLOCK:
+        return add_block_size(call, jit, option, option->value, 1, "FCU_OPT_JIT_THREADS_PER_BLOCK");
+    case CU_JIT_MAX_THREADS_PER_BLOCK:
+        return add_block_size(call, jit, option, option->signed_value, 0, "FCU_OPT_JIT_MAX_THREADS_PER_BLOCK");
     case CU_JIT_TARGET_FROM_CUCONTEXT: /* the driver ignores its value */
         return !option->value || add_number(jit, option->id, 0);
     default:

@@ -28,6 +28,7 @@ CUresult sim_context_wait_for(CUcontext context, CUevent event)
     SIM_TRY(sim_context(&context));
     SIM_TRY(sim_capture_forbid_in(context));
     SIM_TRY(sim_capture_forbid_event(event));
+    sim_event_check_waiter(event, context);
     for (SimObject *object = context->object.first_owned; object; object = object->next)
         if (object->kind == SIM_CUstream)
             sim_work_release(sim_queue_add(((CUstream)object)->queue, NULL, event->record));

@@ -57,6 +57,13 @@ SIM_MODEL(cuEventRecord, 2000, CUevent event, CUstream stream)
     return sim_event_record(event, stream);
 }
 
+void sim_event_check_waiter(CUevent event, CUcontext waiter)
+{
+    bool share_a_primary = (event->context->green || waiter->green) && event->context->device == waiter->device;
+    if (event->flags & CU_EVENT_INTERPROCESS && event->context != waiter && !share_a_primary)
+        sim_crash("an interprocess event is waited for in another context");
+}
+
 SIM_MODEL(cuStreamWaitEvent, 3020, CUstream stream, CUevent event, unsigned flags)
 {
     SIM_TRY(sim_stream(&stream));
@@ -66,6 +73,7 @@ SIM_MODEL(cuStreamWaitEvent, 3020, CUstream stream, CUevent event, unsigned flag
         return stream->capture ? sim_unsupported("capture of", "external event waits") : CUDA_ERROR_ILLEGAL_STATE;
     if (stream->capture || event->capture_id)
         return sim_capture_wait(stream, event);
+    sim_event_check_waiter(event, stream->context);
     sim_work_release(sim_queue_add(stream->queue, NULL, event->record));
     return CUDA_SUCCESS;
 }

@@ -66,6 +66,7 @@ static CUresult launch_of(SimOperation **operation, const CUDA_KERNEL_NODE_PARAM
                       kernel->sharedMemBytes};
     SIM_TRY(sim_launch_new(operation, function, shape, kernel->kernelParams, kernel->extra));
     ((SimLaunch *)*operation)->kernel = kernel->func ? NULL : kernel->kern;
+    ((SimLaunch *)*operation)->green = context->green ? context : NULL;
     return CUDA_SUCCESS;
 }
 
@@ -109,7 +110,7 @@ static CUDA_KERNEL_NODE_PARAMS_v3 kernel_params(const SimLaunch *launch)
                                         launch->arguments.items,
                                         NULL,
                                         launch->kernel,
-                                        launch->function->module->context};
+                                        launch->green ? launch->green : launch->function->module->context};
 }
 
 static CUDA_MEMCPY3D copy_params(const SimOperation *operation)

@@ -14,6 +14,7 @@ typedef struct {
     SimOperation operation;
     CUfunction function;
     CUkernel kernel; /* if a node was given one */
+    CUcontext green; /* if a node was made in one */
     const SimHostKernel *host;
     SimShape shape;
     SIM_LIST(void *) arguments; /* a copy of each */

@@ -34,6 +34,9 @@ struct CUevent_st {
     SimFrontier frontier;
 };
 
+/* Crashes where the driver does. */
+void sim_event_check_waiter(CUevent event, CUcontext waiter);
+
 /* The operations that others may need to look into. */
 typedef struct {
     SimOperation operation;

@@ -104,6 +104,9 @@ TEST(a_capture_adds_to_a_graph_or_loses_it)
         return;
     }
     assert_ok(fcuStreamBeginCaptureToGraph(stream, graph, &fill, NULL, 1, FCU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_fails(FCU_ERROR_ILLEGAL_STATE,
+                 fcuStreamBeginCaptureToGraph(test_stream(), graph, &fill, NULL, 1, FCU_STREAM_CAPTURE_MODE_RELAXED),
+                 "only one capture", "join it");
     queue_increment(stream, word);
     assert_ok(fcuStreamEndCapture(stream, &ended));
     ck_assert_uint_eq(ended, graph);

@@ -11,6 +11,8 @@ TEST(a_function_knows_its_module_and_limits)
     ck_assert_int_eq(threads, 1024);
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuFuncGetAttribute(&threads, 9999, function));
     ck_assert_int_eq(threads, 0);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuFuncSetAttribute(function, -1, 0), "attribute is -1");
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuFuncSetAttribute(function, INT32_MAX, 0), "FCU_FUNC_ATTRIBUTE_");
 }
 
 TEST(a_function_has_a_name_and_parameters)

@@ -177,3 +177,20 @@ TEST(a_user_object_lasts_while_anything_holds_it)
     wait_until_counted(ended);
     ck_assert_uint_eq(*ended, 1);
 }
+
+TEST(a_device_updatable_node_is_never_copied)
+{
+    skip_unless_driver(12040);
+    shared_word *word = shared_memory(4);
+    uint64_t graph = test_graph(), parent = test_graph(), node, child, clone;
+    uint64_t updatable[] = {FCU_OPT_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE_DEVICE_UPDATABLE, 1};
+    uint64_t fill = add_fill(graph, word, 1);
+    assert_ok(fcuGraphAddChildGraphNode(&node, parent, FIRST, graph));
+    assert_ok(fcuGraphKernelNodeSetAttribute(fill, PAIRS(updatable)));
+    assert_fails(FCU_ERROR_NOT_SUPPORTED, fcuGraphAddChildGraphNode(&clone, parent, FIRST, graph), "device-updatable");
+    assert_ok(fcuGraphChildGraphNodeGetGraph(node, &child));
+    assert_ok(fcuGraphKernelNodeSetAttribute(add_fill(child, word, 1), PAIRS(updatable)));
+    assert_fails(FCU_ERROR_NOT_SUPPORTED, fcuGraphClone(&clone, parent), "device-updatable");
+    run_exec(instantiate(parent));
+    ck_assert_uint_eq(*word, 1);
+}

@@ -1,6 +1,8 @@
 /* Executable graphs, and what happens when something that a graph uses is destroyed first. */
 #include "graph_tools.h"
 
+#include <inttypes.h>
+
 TEST(an_update_takes_parameters_or_names_the_node)
 {
     shared_word *word = shared_memory(4);
@@ -139,4 +141,47 @@ TEST(an_updated_child_keeps_its_host_function)
     assert_ok(fcuCtxSynchronize(test_context()));
     run_exec(exec);
     ck_assert(words[0] == 1 && words[1] == 1);
+}
+
+TEST(a_cycle_inside_a_child_is_refused)
+{
+    uint64_t inner = test_graph(), parent = test_graph(), node, exec, a = add_empty(inner, FIRST);
+    uint64_t b = add_empty(inner, AFTER(a)), c = add_empty(inner, AFTER(a)), d = add_empty(inner, AFTER(b, c));
+    assert_ok(fcuGraphAddChildGraphNode(&node, parent, FIRST, inner));
+    run_exec(instantiate(parent));
+    assert_ok(fcuGraphAddDependencies(inner, &d, &c, NULL, 1));
+    assert_ok(fcuGraphAddChildGraphNode(&node, parent, FIRST, inner));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphInstantiate(test_context(), &exec, parent, 0), "cycle",
+                 format_text("0x%" PRIx64, node));
+    uint64_t reason[] = {FCU_OPT_GRAPH_INSTANTIATE_RESULT_OUT, 0};
+    if (driver_version() < 12000)
+        return;
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphInstantiateWithParams(test_context(), &exec, parent, PAIRS(reason)));
+    ck_assert_uint_eq(reason[1], FCU_GRAPH_INSTANTIATE_INVALID_STRUCTURE);
+}
+
+TEST(host_nodes_end_with_the_context_that_first_took_the_graph)
+{
+    shared_word *calls = shared_memory(4);
+    uint64_t context = new_context(0), graph = test_graph(), address = device_memory(4), host, node, stream, uploaded;
+    assert_ok(fcuStreamCreate(context, &stream, 0));
+    assert_ok(fcuGraphAddHostNode(&host, graph, FIRST, OPTIONS(HOST_KEYS(calls))));
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, AFTER(host), OPTIONS(MEMSET_KEYS(address, 1)), test_context()));
+    uint64_t launched = instantiate(graph), visitor = instantiate(graph);
+    run_exec(visitor);
+    assert_ok(fcuGraphLaunch(launched, stream));
+    assert_ok(fcuGraphLaunch(visitor, stream));
+    uploaded = launched;
+    if (driver_version() >= 12000)
+        assert_ok(
+            fcuGraphInstantiateWithParams(test_context(), &uploaded, graph,
+                                          OPTIONS(FCU_OPT_GRAPH_INSTANTIATE_UPLOAD_STREAM, stream,
+                                                  FCU_OPT_GRAPH_INSTANTIATE_FLAGS, FCU_GRAPH_INSTANTIATE_FLAG_UPLOAD)));
+    assert_ok(fcuStreamSynchronize(stream));
+    assert_ok(fcuCtxDestroy(context));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(launched, 0), "host nodes", "Instantiate");
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphUpload(uploaded, 0), "host nodes");
+    run_exec(visitor);
+    ck_assert_uint_eq(*calls, 4);
+    assert_ok(fcuGraphExecDestroy(uploaded));
 }

@@ -1,5 +1,6 @@
 /* Device resources, and the green contexts made of them. */
 #include "elsewhere.h"
+#include "graph_tools.h"
 #include "ordering.h"
 #include "sim/sim.h"
 
@@ -209,4 +210,28 @@ TEST(a_stream_names_its_green_and_its_primary_context)
     assert_ok(fcuStreamGetCtx(stream, &ctx, &owner));
     ck_assert(ctx == primary && owner == green);
     assert_ok(fcuGreenCtxDestroy(green));
+}
+
+TEST(a_node_made_in_one_ends_with_it_in_clones_too)
+{
+    uint64_t green = new_green(), graphs[] = {test_graph(), test_graph()}, node, made;
+    uint64_t address = device_memory(4), clones[LENGTH(graphs)], parents[] = {test_graph(), test_graph()};
+    assert_ok(fcuGraphAddKernelNode(context_of(green), &node, graphs[0], FIRST,
+                                    OPTIONS(FCU_OPT_KERNEL_NODE_FUNC, test_kernel("empty"))));
+    assert_ok(fcuGraphAddMemsetNode(&node, graphs[1], FIRST, OPTIONS(MEMSET_KEYS(address, 1)), context_of(green)));
+    for (size_t i = 0; i < LENGTH(graphs); i++) {
+        assert_ok(fcuGraphAddMemsetNode(&node, graphs[i], FIRST, OPTIONS(MEMSET_KEYS(address, 1)), test_context()));
+        assert_ok(fcuGraphClone(&clones[i], graphs[i]));
+        assert_ok(fcuGraphAddChildGraphNode(&node, parents[i], FIRST, clones[i]));
+    }
+    uint64_t exec = instantiate(parents[0]);
+    run_exec(exec);
+    assert_ok(fcuGreenCtxDestroy(green));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(exec, 0), "a context", "destroyed");
+    for (size_t i = 0; i < LENGTH(graphs); i++) {
+        assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphInstantiate(test_context(), &made, graphs[i], 0), "a context");
+        assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphInstantiate(test_context(), &made, clones[i], 0), "a context");
+        assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphInstantiate(test_context(), &made, parents[i], 0), "a context");
+        assert_ok(fcuGraphDestroy(clones[i]));
+    }
 }

@@ -182,6 +182,13 @@ TEST(bad_options_are_named)
                  "FCU_OPT_JIT_INFO_LOG_BUFFER_ADDRESS");
     assert_fails(FCU_ERROR_INVALID_VALUE, load_with(ptx, OPTIONS(FCU_OPT_LIBRARY_BINARY_IS_PRESERVED, 1)),
                  "FCU_OPT_LIBRARY_BINARY_IS_PRESERVED");
+    assert_fails(FCU_ERROR_INVALID_VALUE, load_with(ptx, OPTIONS(FCU_OPT_JIT_THREADS_PER_BLOCK, 0)),
+                 "FCU_OPT_JIT_THREADS_PER_BLOCK is 0");
+    if (driver_version() >= 12040)
+        assert_fails(
+            FCU_ERROR_INVALID_VALUE,
+            load_with(ptx, OPTIONS(FCU_OPT_JIT_MIN_CTA_PER_SM, 1, FCU_OPT_JIT_MAX_THREADS_PER_BLOCK, UINT64_MAX)),
+            "FCU_OPT_JIT_MAX_THREADS_PER_BLOCK is -1");
     if (driver_version() < 13000)
         assert_fails(FCU_ERROR_CALL_REQUIRES_NEWER_DRIVER, load_with(ptx, OPTIONS(FCU_OPT_JIT_SPLIT_COMPILE, 2)),
                      "FCU_OPT_JIT_SPLIT_COMPILE", "13.0");

@@ -106,6 +106,7 @@ TEST(a_faulty_input_is_explained)
     assert_fails(FCU_ERROR_INVALID_IMAGE, add_value(link, FCU_JIT_INPUT_OBJECT), "is PTX", "FCU_JIT_INPUT_PTX");
     assert_fails(FCU_ERROR_INVALID_IMAGE, fcuLinkAddData(link, FCU_JIT_INPUT_CUBIN, cubin.bytes, 99, NULL, NO_OPTIONS),
                  "cut short");
+    assert_fails(FCU_ERROR_INVALID_VALUE, add_value(link, INT32_MAX), "type is 2147483647");
     assert_fails(FCU_ERROR_FILE_NOT_FOUND, fcuLinkAddFile(link, FCU_JIT_INPUT_PTX, scratch_path("absent"), NO_OPTIONS),
                  "absent");
     assert_fails(FCU_ERROR_INVALID_PTX, fcuLinkAddData(link, FCU_JIT_INPUT_PTX, IMAGE(faulty), NULL, NO_OPTIONS),

@@ -3,28 +3,16 @@
 
 #include "memory_checks.h"
 #include "sim/sim.h"
+#include "work.h"
 
 typedef struct {
     char memory[FCU_IPC_HANDLE_SIZE], event[FCU_IPC_HANDLE_SIZE];
 } ipc_handles;
 
-static void destroy_event(void *event)
-{
-    assert_ok(fcuEventDestroy(ADDRESS(event)));
-}
-
-static uint64_t new_event(uint32_t flags)
-{
-    uint64_t event;
-    assert_ok(fcuEventCreate(test_context(), &event, flags));
-    at_test_end(destroy_event, (void *)(uintptr_t)event);
-    return event;
-}
-
 static ipc_handles export_both(uint64_t address, uint64_t *event)
 {
     ipc_handles handles;
-    *event = new_event(FCU_EVENT_INTERPROCESS | FCU_EVENT_DISABLE_TIMING);
+    *event = test_event(FCU_EVENT_INTERPROCESS | FCU_EVENT_DISABLE_TIMING);
     assert_ok(fcuIpcGetMemHandle(test_context(), handles.memory, sizeof handles.memory, address));
     assert_ok(fcuIpcGetEventHandle(handles.event, sizeof handles.event, *event));
     ck_assert(memchr(handles.memory, 0, sizeof handles.memory));
@@ -65,6 +53,23 @@ TEST(another_process_opens_memory_and_an_event)
                  "another process");
 }
 
+TEST(another_context_waits_for_an_interprocess_event)
+{
+    uint64_t context = new_context(0), stream = test_stream(), waiter;
+    uint64_t event = test_event(FCU_EVENT_INTERPROCESS | FCU_EVENT_DISABLE_TIMING);
+    assert_ok(fcuStreamCreate(context, &waiter, FCU_STREAM_NON_BLOCKING));
+    for (int whole = 0; whole <= is_available("fcuCtxWaitEvent"); whole++) {
+        shared_word *gate = hold_stream(stream);
+        assert_ok(fcuEventRecord(event, stream));
+        assert_ok(whole ? fcuCtxWaitEvent(context, event) : fcuStreamWaitEvent(waiter, event, 0));
+        ck_assert_int_eq(fcuStreamSynchronizeFor(waiter, 20 * MILLISECONDS), FCU_ERROR_NOT_READY);
+        *gate = 1;
+        assert_ok(fcuStreamSynchronize(waiter));
+        assert_ok(fcuEventQuery(event));
+    }
+    assert_ok(fcuCtxDestroy(context));
+}
+
 TEST(ipc_handles_reach_the_driver_whole)
 {
     skip_unless_simulator();
@@ -92,7 +97,7 @@ TEST(what_ipc_cannot_share_is_explained)
     assert_ok(fcuMemFreeAsync(address, stream));
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuIpcGetMemHandle(ctx, handle, sizeof handle, ADDRESS(handle)),
                  "only memory");
-    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuIpcGetEventHandle(handle, sizeof handle, new_event(0)),
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuIpcGetEventHandle(handle, sizeof handle, test_event(0)),
                  "FCU_EVENT_INTERPROCESS");
 }
 

@@ -141,6 +141,7 @@ TEST(managed_memory_attaches_to_a_stream)
     assert_ok(fcuMemAllocManaged(test_context(), &managed, 4096, FCU_MEM_ATTACH_HOST));
     shared_word *word = (shared_word *)(uintptr_t)managed;
     *word = 1;
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuStreamAttachMemAsync(stream, managed, 0, 0), "FCU_MEM_ATTACH_SINGLE");
     assert_ok(fcuStreamAttachMemAsync(stream, managed, 0, FCU_MEM_ATTACH_SINGLE));
     queue_increment(stream, word);
     assert_ok(fcuStreamSynchronize(stream));
