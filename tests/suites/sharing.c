@@ -55,13 +55,17 @@ TEST(another_process_opens_memory_and_an_event)
 
 TEST(another_context_waits_for_an_interprocess_event)
 {
-    uint64_t context = new_context(0), stream = test_stream(), waiter;
+    uint64_t context = new_context(0), stream = test_stream(), waiter, word;
     uint64_t event = test_event(FCU_EVENT_INTERPROCESS | FCU_EVENT_DISABLE_TIMING);
     assert_ok(fcuStreamCreate(context, &waiter, FCU_STREAM_NON_BLOCKING));
+    assert_ok(fcuMemAlloc(context, &word, 4));
+    /* A first use can load a kernel, which waits for those that run. */
+    assert_ok(fcuMemsetD32Async(word, 0, 1, waiter));
     for (int whole = 0; whole <= is_available("fcuCtxWaitEvent"); whole++) {
         shared_word *gate = hold_stream(stream);
         assert_ok(fcuEventRecord(event, stream));
         assert_ok(whole ? fcuCtxWaitEvent(context, event) : fcuStreamWaitEvent(waiter, event, 0));
+        assert_ok(fcuMemsetD32Async(word, 1, 1, waiter));
         ck_assert_int_eq(fcuStreamSynchronizeFor(waiter, 20 * MILLISECONDS), FCU_ERROR_NOT_READY);
         *gate = 1;
         assert_ok(fcuStreamSynchronize(waiter));
