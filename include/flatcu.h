@@ -1052,7 +1052,8 @@ FLATCU_API int32_t fcuKernelGetParamInfo(uint64_t ctx, uint64_t kernel, uint64_t
 
 /* ---- Linking at run time ---- */
 
-/* Starts a link. Its logs and wall time come from the calls that add to it and complete it. Keys: FCU_OPT_JIT_... */
+/* Starts a link. Its logs and wall time come from the calls that add to it and complete it. Keys: FCU_OPT_JIT_... May
+   block. */
 FLATCU_API int32_t fcuLinkCreate(uint64_t ctx, uint64_t *options, uint64_t option_count, uint64_t *link);
 
 /* Adds an input from memory, under a name for the logs and with compiler options of its own. Keys: FCU_OPT_JIT_... May
@@ -1073,7 +1074,8 @@ FLATCU_API int32_t fcuLinkDestroy(uint64_t link);
 
 /* ---- The driver's log and notifications ---- */
 
-/* Has a function called with each line that the driver logs, on the thread whose call caused it. Needs driver 12.9. */
+/* Has a function called with each line that the driver logs, on the thread whose call caused it, or for a link on the
+   link's own. Needs driver 12.9. */
 FLATCU_API int32_t fcuLogsRegisterCallback(fcuLogsCallback function, void *user_data, uint64_t *callback);
 
 /* Stops the calls. Outside a callback, it returns once none is running. May block. Fit for a finalizer. Needs driver

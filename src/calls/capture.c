@@ -15,6 +15,7 @@ typedef struct capture {
     fcu_object *target; /* the caller's graph, if there is one */
     bool target_survives;
     CUgraph orphan;          /* its own graph, once flatcu has ended it for a stream that is gone */
+    _Atomic bool is_over;    /* though another thread may have yet to drop it */
     _Atomic bool maimed;     /* its own graph has lost a body */
     _Atomic bool incomplete; /* what one of its nodes uses could not be recorded */
     fcu_tie tie;             /* to the thread that began it, if no other may end it */
@@ -52,7 +53,7 @@ static bool has_capture(const fcu_object *graph, const fcu_object *container)
     fcu_lock(&fcu_table_lock);
     bool captured = graph && graph->owner && graph->owner->kind == FCU_HANDLE_INTERNAL;
     for (const capture *each = open_captures; each; each = each->next)
-        captured |= each->target && (each->target == graph || fcu_is_within(each->target, container));
+        captured |= each->target && !each->is_over && (each->target == graph || fcu_is_within(each->target, container));
     fcu_unlock(&fcu_table_lock);
     return captured;
 }
@@ -247,21 +248,33 @@ bool fcu_do_StreamBeginCapture(fcu_call *call, uint64_t stream, CUstreamCaptureM
            follow(call, owner, native, NULL, mode);
 }
 
+/* The driver can crash on a second capture. */
+static bool begin_if_free(fcu_call *call, CUstream stream, fcu_object *graph, fcu_node_list after,
+                          CUstreamCaptureMode mode)
+{
+    if (has_capture(graph, NULL))
+        return fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
+                        "the graph can be in only one capture at a time. End the other, or join it with an event.");
+    return FCU_DRIVER(call, StreamBeginCaptureToGraph, stream, graph->native, after.nodes, after.data, after.count,
+                      mode) ||
+           explain_begin(call, stream);
+}
+
 bool fcu_do_StreamBeginCaptureToGraph(fcu_call *call, uint64_t stream, fcu_object *graph, CUgraphNode *dependencies,
                                       const uint64_t *edges, size_t count, CUstreamCaptureMode mode)
 {
+    static fcu_mutex beginning = FCU_MUTEX_INIT;
     CUstream native = NULL;
     fcu_object *owner = NULL;
-    const CUgraphEdgeData *data = NULL;
-    /* The driver can crash on this. */
-    if (has_capture(fcu_original(graph), NULL))
-        return fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
-                        "the graph can be in only one capture at a time. End the other, or join it with an event.");
-    return fcu_use_stream(call, stream, "stream", &native) && fcu_read_edges(call, edges, count, &data) &&
-           fcu_enter(call) && pin_stream(call, stream, &owner) &&
-           (FCU_DRIVER(call, StreamBeginCaptureToGraph, native, graph->native, dependencies, data, count, mode) ||
-            explain_begin(call, native)) &&
-           follow(call, owner, native, fcu_original(graph), mode);
+    fcu_node_list after = {dependencies, NULL, count};
+    if (!fcu_use_stream(call, stream, "stream", &native) || !fcu_read_edges(call, edges, count, &after.data) ||
+        !fcu_enter(call) || !pin_stream(call, stream, &owner))
+        return false;
+    graph = fcu_original(graph);
+    fcu_lock(&beginning);
+    bool begun = begin_if_free(call, native, graph, after, mode) && follow(call, owner, native, graph, mode);
+    fcu_unlock(&beginning);
+    return begun;
 }
 
 /* Whether another thread has destroyed the stream during this call. The records of the graph's nodes went with it. */
@@ -311,7 +324,9 @@ bool fcu_do_StreamEndCapture(fcu_call *call, CUstream stream, uint64_t *graph)
     bool done = FCU_DRIVER(call, StreamEndCapture, stream, &native) && hand_over(call, stream, native, ended, graph);
     bool goes_on = !done && ask_capture(stream, &info) == CUDA_SUCCESS && info.status;
     if (ended && !goes_on) {
-        fcu_untie(&((capture *)ended->attachment)->tie);
+        capture *state = (capture *)ended->attachment;
+        state->is_over = true;
+        fcu_untie(&state->tie);
         fcu_retire(call, ended, NULL);
     }
     if (call->status == FCU_ERROR_ILLEGAL_STATE)

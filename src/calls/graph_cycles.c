@@ -1,6 +1,6 @@
 /* Finding a cycle in a graph within a graph. The driver can miss one there, and crashes when that is updated. */
 #include "calls/graph_edges.h"
-#include "handles/table.h"
+#include "handles/pin.h"
 
 #include <stdlib.h>
 
@@ -75,13 +75,13 @@ static bool need_no_cycle(fcu_call *call, const fcu_object *graph)
 }
 
 /* Counts them, and lists as many as fit. */
-static size_t find_inner_graphs(fcu_object *root, fcu_object **graphs, size_t capacity)
+static size_t find_inner_graphs(fcu_object *root, uint64_t *graphs, size_t capacity)
 {
     size_t count = 0;
     for (fcu_object *each = fcu_tree_first(root); each != root; each = fcu_tree_next(each, root)) {
         bool is_inner = each->live && each->kind == FCU_HANDLE_GRAPH && each->owner->kind == FCU_HANDLE_GRAPH_NODE;
         if (is_inner && count < capacity)
-            graphs[count] = each;
+            graphs[count] = each->handle;
         count += is_inner;
     }
     return count;
@@ -92,12 +92,14 @@ bool fcu_need_no_inner_cycle(fcu_call *call, fcu_object *graph)
     fcu_object *root = fcu_original(graph);
     fcu_lock(&fcu_table_lock);
     size_t count = find_inner_graphs(root, NULL, 0);
-    fcu_object **inner = (fcu_object **)fcu_scratch(call, count, sizeof(fcu_object *));
+    uint64_t *inner = fcu_scratch(call, count, sizeof *inner);
     if (inner && count)
         find_inner_graphs(root, inner, count);
     fcu_unlock(&fcu_table_lock);
-    for (size_t i = 0; inner && i < count; i++)
-        if (!need_no_cycle(call, inner[i]))
+    for (size_t i = 0; inner && i < count; i++) {
+        const fcu_object *live = fcu_try_pin(call, inner[i]);
+        if (call->status || (live && !need_no_cycle(call, live)))
             return false;
+    }
     return inner != NULL;
 }

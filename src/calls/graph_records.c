@@ -41,6 +41,18 @@ static bool add_context(fcu_call *call, fcu_uses *uses, CUcontext named)
     return add_object(call, uses, FCU_HANDLE_CONTEXT, named || !call->context ? named : call->context->native);
 }
 
+/* In a clone, it is one of the `hidden` contexts of the original. */
+static bool add_hidden_context(fcu_call *call, fcu_uses *uses, CUcontext named, const fcu_uses *hidden)
+{
+    if (hidden && hidden->count)
+        return fcu_append_uses(call, uses, hidden->items, hidden->count);
+    size_t first = uses->count;
+    bool added = add_context(call, uses, named);
+    for (size_t i = first; i < uses->count; i++)
+        uses->items[i].is_hidden = true;
+    return added;
+}
+
 /* A primary context's function also runs in its green contexts, and a node stays in the one that it was made in. */
 static bool add_if_green(fcu_call *call, fcu_uses *uses, CUcontext native)
 {
@@ -51,14 +63,14 @@ static bool add_if_green(fcu_call *call, fcu_uses *uses, CUcontext native)
     return !green || add_context(call, uses, native);
 }
 
-static bool add_kernel(fcu_call *call, fcu_uses *uses, const CUDA_KERNEL_NODE_PARAMS_v3 *kernel)
+static bool add_kernel(fcu_call *call, fcu_uses *uses, const CUDA_KERNEL_NODE_PARAMS_v3 *kernel, bool is_clone)
 {
     if (!add_object(call, uses, FCU_HANDLE_FUNCTION, kernel->func))
         return false;
     if (kernel->kern)
         return add_object(call, uses, FCU_HANDLE_KERNEL, kernel->kern) && add_context(call, uses, kernel->ctx);
     return add_if_green(call, uses, kernel->ctx) &&
-           add_if_green(call, uses, call->context ? call->context->native : NULL);
+           add_if_green(call, uses, call->context && !is_clone ? call->context->native : NULL);
 }
 
 /* Pageable memory has no buffer id. */
@@ -69,7 +81,8 @@ static bool add_memory(fcu_call *call, fcu_uses *uses, CUdeviceptr address)
         fcu_log_clear();
         return true;
     }
-    return fcu_append_uses(call, uses, &(fcu_node_use){0, buffer, address, FCU_USES_MEMORY}, 1);
+    return fcu_append_uses(call, uses, &(fcu_node_use){.identity = buffer, .address = address, .kind = FCU_USES_MEMORY},
+                           1);
 }
 
 static bool add_end_of_copy(fcu_call *call, fcu_uses *uses, CUmemorytype type, const void *host, CUdeviceptr device,
@@ -100,18 +113,19 @@ static bool add_operations(fcu_call *call, fcu_uses *uses, const CUDA_BATCH_MEM_
     return add_context(call, uses, batch->ctx);
 }
 
-bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, fcu_uses *uses)
+/* `hidden` is NULL but for a node of a clone. */
+static bool find_uses(fcu_call *call, const CUgraphNodeParams *params, const fcu_uses *hidden, fcu_uses *uses)
 {
     const CUDA_MEMCPY3D *copy = &params->memcpy.copyParams;
     switch (params->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        return add_kernel(call, uses, &params->kernel);
+        return add_kernel(call, uses, &params->kernel, hidden != NULL);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         return add_end_of_copy(call, uses, copy->srcMemoryType, copy->srcHost, copy->srcDevice, copy->srcArray) &&
                add_end_of_copy(call, uses, copy->dstMemoryType, copy->dstHost, copy->dstDevice, copy->dstArray) &&
-               add_context(call, uses, params->memcpy.copyCtx);
+               add_hidden_context(call, uses, params->memcpy.copyCtx, hidden);
     case CU_GRAPH_NODE_TYPE_MEMSET:
-        return add_memory(call, uses, params->memset.dst) && add_context(call, uses, params->memset.ctx);
+        return add_memory(call, uses, params->memset.dst) && add_hidden_context(call, uses, params->memset.ctx, hidden);
     case CU_GRAPH_NODE_TYPE_HOST:
         return fcu_append_uses(call, uses, &(fcu_node_use){.kind = FCU_USES_HOST_CALL}, 1);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
@@ -131,19 +145,21 @@ bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, fcu_uses *us
     }
 }
 
+bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, fcu_uses *uses)
+{
+    return find_uses(call, params, NULL, uses);
+}
+
 static void drop_record(fcu_attachment *record)
 {
     fcu_free(record);
 }
 
-/* The driver does not say which context a copy or a memset is in. In a clone, it is one of `contexts`. */
-static bool make_record(fcu_call *call, const CUgraphNodeParams *params, const fcu_uses *contexts,
+static bool make_record(fcu_call *call, const CUgraphNodeParams *params, const fcu_uses *hidden,
                         fcu_attachment **record)
 {
     fcu_uses uses = {0};
-    bool hides_context = params->type == CU_GRAPH_NODE_TYPE_MEMCPY || params->type == CU_GRAPH_NODE_TYPE_MEMSET;
-    bool made = fcu_find_uses(call, params, &uses) &&
-                (!hides_context || !contexts || fcu_append_uses(call, &uses, contexts->items, contexts->count));
+    bool made = find_uses(call, params, hidden, &uses);
     size_t bytes = uses.count * sizeof *uses.items;
     *record = NULL;
     if (made && bytes) {
@@ -192,9 +208,9 @@ static bool describe(fcu_call *call, CUgraphNode node, CUgraphNodeParams *params
            fcu_check(call, (CUresult)quiet.status);
 }
 
-static bool survey_graph(fcu_call *call, fcu_object *graph, const fcu_uses *contexts);
+static bool survey_graph(fcu_call *call, fcu_object *graph, const fcu_uses *hidden);
 
-static bool survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node, const fcu_uses *contexts)
+static bool survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node, const fcu_uses *hidden)
 {
     CUgraphNodeParams params = {0};
     fcu_attachment *record = NULL;
@@ -205,21 +221,21 @@ static bool survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node, con
         return false;
     if (params.type == CU_GRAPH_NODE_TYPE_GRAPH) {
         fcu_object *child = meet_part(call, FCU_HANDLE_GRAPH, params.graph.graph, object);
-        return child && survey_graph(call, child, contexts);
+        return child && survey_graph(call, child, hidden);
     }
-    if (!make_record(call, &params, contexts, &record))
+    if (!make_record(call, &params, hidden, &record))
         return false;
     fcu_replace_record(object, record);
     return true;
 }
 
-static bool survey_graph(fcu_call *call, fcu_object *graph, const fcu_uses *contexts)
+static bool survey_graph(fcu_call *call, fcu_object *graph, const fcu_uses *hidden)
 {
     fcu_node_list list;
     if (!fcu_list_nodes(call, graph->native, &list))
         return false;
     for (size_t i = 0; i < list.count; i++)
-        if (!survey_node(call, graph, list.nodes[i], contexts))
+        if (!survey_node(call, graph, list.nodes[i], hidden))
             return false;
     return true;
 }
@@ -236,7 +252,7 @@ bool fcu_survey_clone(fcu_call *call, fcu_object *clone, fcu_object *original)
         return false;
     size_t contexts = 0;
     for (size_t i = 0; i < uses->count; i++)
-        if (uses->items[i].kind == FCU_HANDLE_CONTEXT)
+        if (uses->items[i].is_hidden)
             uses->items[contexts++] = uses->items[i];
     uses->count = contexts;
     fcu_condense_uses(uses);

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t identity; /* a handle, or an allocation's buffer id */
     uint64_t address;  /* within the allocation */
     int32_t kind;
+    bool is_hidden; /* the context of a copy or a memset, which the driver does not tell */
 } fcu_node_use;
 
 /* All zero is empty. */

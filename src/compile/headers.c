@@ -36,7 +36,8 @@ struct survey {
 
 static void mark_copied(struct survey *survey, struct file *file)
 {
-    if (file->copied)
+    /* A copy has no place among the folders to go on from. */
+    if (file->copied || (file != &survey->source && strstr(file->text, "include_next")))
         return;
     file->copied = true;
     *survey->copied_end = file;

@@ -1,4 +1,4 @@
-/* Clean copies of the caller's headers. NVRTC reads included files itself, and only plain UTF-8 with LF or CRLF.
+/* Clean copies of the caller's headers. NVRTC reads included files itself, and takes them for plain UTF-8.
    It matches a copy by its spelling in the #include, so copies are named by absolute path, and each file that leads to
    one is copied too, with that spelling. */
 #ifndef FCU_COMPILE_HEADERS_H

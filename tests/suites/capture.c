@@ -1,6 +1,8 @@
 /* Capture, and who owns its graph. */
 #include "graph_tools.h"
 
+#include <pthread.h>
+
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
@@ -125,6 +127,34 @@ TEST(a_capture_adds_to_a_graph_or_loses_it)
         queue_increment(stream, word);
         assert_ok(stream_goes_first ? fcuStreamDestroy(stream) : fcuStreamEndCapture(stream, &ended));
     }
+}
+
+static void *destroy_events(void *stop)
+{
+    uint64_t event;
+    while (!*(atomic_bool *)stop) {
+        assert_ok(fcuEventCreate(test_context(), &event, 0));
+        assert_ok(fcuEventDestroy(event));
+    }
+    return NULL;
+}
+
+/* The other thread's destroys also finish those that this one has begun. */
+TEST(a_graph_takes_the_next_capture_at_once, .once = true)
+{
+    static atomic_bool stop;
+    pthread_t thread;
+    skip_unless_driver(12030);
+    uint64_t stream = test_stream(), graph = test_graph(), ended;
+    int32_t status = FCU_SUCCESS;
+    ck_assert_int_eq(pthread_create(&thread, NULL, destroy_events, &stop), 0);
+    for (int round = 0; round < 20000 && !status; round++) {
+        status = fcuStreamBeginCaptureToGraph(stream, graph, NULL, NULL, 0, FCU_STREAM_CAPTURE_MODE_RELAXED);
+        status = status ? status : fcuStreamEndCapture(stream, &ended);
+    }
+    stop = true;
+    ck_assert_int_eq(pthread_join(thread, NULL), 0);
+    assert_ok(status);
 }
 
 TEST(what_is_destroyed_during_a_capture_is_an_error_after_it)

@@ -78,6 +78,15 @@ TEST(folders_are_searched_in_the_compilers_order, .no_driver = true)
     assert_contains(ptx_of("#include \"v.h\"", format_text("-no-source-include\n-I%s", second)), "3333");
 }
 
+TEST(a_header_that_wraps_the_next_of_its_name_still_finds_it, .no_driver = true)
+{
+    save("wrapper/v.h",
+         "// \xa9\n#ifndef WRAPPED\n#define WRAPPED\n#include_next <v.h>\n#ifndef V\n#define V 1111\n#endif\n#endif\n");
+    save("wrapped/v.h", "#define V 2222\n");
+    const char *flags = format_text("-I%s\n-I%s", scratch_path("wrapper"), scratch_path("wrapped"));
+    assert_contains(ptx_of("#include <v.h>", flags), "2222");
+}
+
 TEST(a_flag_may_include_one, .no_driver = true)
 {
     save("listed/outer.h", "#include \"inner.h\"\n");

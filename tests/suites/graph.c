@@ -194,3 +194,17 @@ TEST(a_device_updatable_node_is_never_copied)
     run_exec(instantiate(parent));
     ck_assert_uint_eq(*word, 1);
 }
+
+TEST(a_clones_memset_does_not_use_the_context_of_another_node)
+{
+    uint64_t context = new_context(0), graph = test_graph(), address = device_memory(4), event, node, clone;
+    assert_ok(fcuEventCreate(context, &event, 0));
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(address, 1)), test_context()));
+    assert_ok(fcuGraphAddEventRecordNode(&node, graph, FIRST, event));
+    assert_ok(fcuGraphClone(&clone, graph));
+    assert_ok(fcuGraphNodeFindInClone(&node, node, clone));
+    assert_ok(fcuGraphEventRecordNodeSetEvent(node, test_event(0)));
+    assert_ok(fcuCtxDestroy(context));
+    run_exec(instantiate(clone));
+    assert_ok(fcuGraphDestroy(clone));
+}

@@ -2056,7 +2056,7 @@ func KernelGetParamInfo(ctx uint64, kernel uint64, index uint64, offset *uint64,
 }
 
 // LinkCreate is fcuLinkCreate. Starts a link. Its logs and wall time come from the calls that add to it and complete
-// it. Keys: FCU_OPT_JIT_...
+// it. Keys: FCU_OPT_JIT_... May block.
 func LinkCreate(ctx uint64, options *uint64, optionCount uint64, link *uint64) error {
 	return errorOf(C.go_fcuLinkCreate(C.uint64_t(ctx), (*C.uint64_t)(unsafe.Pointer(options)), C.uint64_t(optionCount), (*C.uint64_t)(unsafe.Pointer(link))))
 }
@@ -2091,7 +2091,7 @@ func LinkDestroy(link uint64) error {
 }
 
 // LogsRegisterCallback is fcuLogsRegisterCallback. Has a function called with each line that the driver logs, on the
-// thread whose call caused it. Needs driver 12.9.
+// thread whose call caused it, or for a link on the link's own. Needs driver 12.9.
 func LogsRegisterCallback(function LogsCallback, userData unsafe.Pointer, callback *uint64) error {
 	return errorOf(C.go_fcuLogsRegisterCallback(C.fcuLogsCallback(function), userData, (*C.uint64_t)(unsafe.Pointer(callback))))
 }

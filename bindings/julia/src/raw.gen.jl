@@ -550,7 +550,7 @@ const ENTRIES = fill(C_NULL, 438)
 @entry 273 fcuKernelGetName(name::Ptr{UInt8}, capacity::UInt64, length::Ptr{UInt64}, kernel::UInt64)
 "Gives the offset and the size of one of a kernel's parameters, on a context's GPU. May block. Needs driver 12.4."
 @entry 274 fcuKernelGetParamInfo(ctx::UInt64, kernel::UInt64, index::UInt64, offset::Ptr{UInt64}, size::Ptr{UInt64})
-"Starts a link. Its logs and wall time come from the calls that add to it and complete it. Keys: FCU_OPT_JIT_..."
+"Starts a link. Its logs and wall time come from the calls that add to it and complete it. Keys: FCU_OPT_JIT_... May block."
 @entry 275 fcuLinkCreate(ctx::UInt64, options::Ptr{UInt64}, option_count::UInt64, link::Ptr{UInt64})
 "Adds an input from memory, under a name for the logs and with compiler options of its own. Keys: FCU_OPT_JIT_... May block."
 @entry 276 fcuLinkAddData(link::UInt64, type::Int32, data::Ptr{Cvoid}, data_size::UInt64, name::Cstring, options::Ptr{UInt64}, option_count::UInt64)
@@ -560,7 +560,7 @@ const ENTRIES = fill(C_NULL, 438)
 @entry 278 fcuLinkComplete(link::UInt64, cubin::Ptr{Cvoid}, capacity::UInt64, size::Ptr{UInt64}, options::Ptr{UInt64}, option_count::UInt64)
 "Ends a link. Fit for a finalizer."
 @entry 279 fcuLinkDestroy(link::UInt64)
-"Has a function called with each line that the driver logs, on the thread whose call caused it. Needs driver 12.9."
+"Has a function called with each line that the driver logs, on the thread whose call caused it, or for a link on the link's own. Needs driver 12.9."
 @entry 280 fcuLogsRegisterCallback(function_::Ptr{Cvoid}, user_data::Ptr{Cvoid}, callback::Ptr{UInt64})
 "Stops the calls. Outside a callback, it returns once none is running. May block. Fit for a finalizer. Needs driver 12.9."
 @entry 281 fcuLogsUnregisterCallback(callback::UInt64)

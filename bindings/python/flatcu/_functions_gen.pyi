@@ -565,7 +565,7 @@ def fcuLinkComplete(link: int, cubin: object, capacity: int, size: object, optio
 def fcuLinkDestroy(link: int, /) -> int:
     'Ends a link.'
 def fcuLogsRegisterCallback(function: object, user_data: object, callback: object, /) -> int:
-    'Has a function called with each line that the driver logs, on the thread whose call caused it.'
+    "Has a function called with each line that the driver logs, on the thread whose call caused it, or for a link on the link's own."
 def fcuLogsUnregisterCallback(callback: int, /) -> int:
     'Stops the calls. Outside a callback, it returns once none is running.'
 def fcuLogsCurrent(iterator: object, flags: int, /) -> int:

@@ -560,7 +560,7 @@ functions! {
     fn fcuKernelGetName(name: *mut c_char, capacity: u64, length: *mut u64, kernel: u64);
     /// Gives the offset and the size of one of a kernel's parameters, on a context's GPU. May block. Needs driver 12.4.
     fn fcuKernelGetParamInfo(ctx: u64, kernel: u64, index: u64, offset: *mut u64, size: *mut u64);
-    /// Starts a link. Its logs and wall time come from the calls that add to it and complete it. Keys: FCU_OPT_JIT_...
+    /// Starts a link. Its logs and wall time come from the calls that add to it and complete it. Keys: FCU_OPT_JIT_... May block.
     fn fcuLinkCreate(ctx: u64, options: *mut u64, option_count: u64, link: *mut u64);
     /// Adds an input from memory, under a name for the logs and with compiler options of its own. Keys: FCU_OPT_JIT_... May block.
     fn fcuLinkAddData(link: u64, type_: i32, data: *const c_void, data_size: u64, name: *const c_char, options: *mut u64, option_count: u64);
@@ -570,7 +570,7 @@ functions! {
     fn fcuLinkComplete(link: u64, cubin: *mut c_void, capacity: u64, size: *mut u64, options: *mut u64, option_count: u64);
     /// Ends a link. Fit for a finalizer.
     fn fcuLinkDestroy(link: u64);
-    /// Has a function called with each line that the driver logs, on the thread whose call caused it. Needs driver 12.9.
+    /// Has a function called with each line that the driver logs, on the thread whose call caused it, or for a link on the link's own. Needs driver 12.9.
     fn fcuLogsRegisterCallback(function: fcuLogsCallback, user_data: *mut c_void, callback: *mut u64);
     /// Stops the calls. Outside a callback, it returns once none is running. May block. Fit for a finalizer. Needs driver 12.9.
     fn fcuLogsUnregisterCallback(callback: u64);
