@@ -30,7 +30,7 @@ TEST(each_way_to_save_one_gives_the_same_image, .no_driver = true)
 {
     static const uint16_t utf16[] = u"\ufeff// c\r\n#define V \\\r\n (1230 + sizeof \"\u00e9\")\r\n";
     const char *const variants[] = {
-        MARK "// c\n#define V \\\n (1230 + sizeof \"\xc3\xa9\")",
+        "\xef\xbb\xbf// c\n#define V \\\n (1230 + sizeof \"\xc3\xa9\")",
         "// c\r\n#define V \\\r\n (1230 + sizeof \"\xc3\xa9\")\r\n",
         "// c\r#define V \\\r (1230 + sizeof \"\xc3\xa9\")\r",
         "// c\n#define V \\\n (1230 + sizeof \"\xe9\")\n",
