@@ -232,7 +232,7 @@ void fcu_headers_clean(struct fcu_arena *arena, struct fcu_compilation *compilat
     struct fcu_lines *flags = &compilation->flags;
     struct survey survey = {.arena = arena,
                             .looks_beside = fcu_flags_look_beside_source(flags),
-                            .source = {compilation->file_name, compilation->source},
+                            .source = {.path = compilation->file_name, .text = compilation->source},
                             .last = &survey.source,
                             .copied_end = &survey.first_copied};
     survey.folders = new_list(arena, (size_t)flags->count + 1);
