@@ -17,7 +17,10 @@ static bool moves_child(const fcu_node_params *params)
 static bool prepare_child(fcu_call *call, const fcu_object *parent, fcu_node_params *params)
 {
     const char *what = params->generic ? "FCU_OPT_CHILD_GRAPH_NODE_GRAPH" : "child";
-    if (!fcu_pin(call, params->child, FCU_HANDLE_GRAPH, what, &params->subject))
+    /* The driver accepts other values, and flatcu would not know whose the graph had become. */
+    if (!fcu_at_most(call, (uint32_t)params->driver.graph.ownership, CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE,
+                     "FCU_OPT_CHILD_GRAPH_NODE_OWNERSHIP") ||
+        !fcu_pin(call, params->child, FCU_HANDLE_GRAPH, what, &params->subject))
         return false;
     fcu_object *child = params->subject;
     params->driver.graph.graph = child->native;

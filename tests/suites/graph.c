@@ -208,3 +208,17 @@ TEST(a_clones_memset_does_not_use_the_context_of_another_node)
     run_exec(instantiate(clone));
     assert_ok(fcuGraphDestroy(clone));
 }
+
+TEST(an_unknown_ownership_leaves_the_child_with_the_caller)
+{
+    skip_unless_driver(12090);
+    uint64_t parent = test_graph(), child = test_graph(), node;
+    assert_fails(FCU_ERROR_INVALID_VALUE,
+                 fcuGraphAddNode(test_context(), &node, parent, NULL, NULL, 0,
+                                 OPTIONS(FCU_OPT_GRAPH_NODE_TYPE, FCU_GRAPH_NODE_TYPE_GRAPH,
+                                         FCU_OPT_CHILD_GRAPH_NODE_GRAPH, child, FCU_OPT_CHILD_GRAPH_NODE_OWNERSHIP, 2)),
+                 "FCU_OPT_CHILD_GRAPH_NODE_OWNERSHIP is 2");
+    ck_assert_uint_eq(count_nodes(parent), 0);
+    assert_ok(fcuGraphDestroy(parent));
+    assert_ok(fcuGraphDestroy(child));
+}
