@@ -82,8 +82,7 @@ static const char *advise_on_source(const struct run *run, const char *log)
     if (strstr(log, "open source file"))
         return run->compilation->header_advice;
     if (strstr(log, "(1): error: unrecognized token"))
-        return "\nIf that is the start of an included file, it may have a byte order mark, which NVRTC "
-               "does not read. "
+        return "\nIf that is the start of an included file, it may have a byte order mark, which NVRTC does not read. "
                "Save it as UTF-8 without one.";
     return "";
 }

@@ -2,8 +2,6 @@
  * its .extern line recurs, with .visible, in some input. */
 #include "module.h"
 
-#include <pthread.h>
-
 struct CUlinkState_st {
     SimObject object;
     SimImage inputs;       /* all of them together */
@@ -13,7 +11,7 @@ struct CUlinkState_st {
     SIM_LIST(char) text;
     SIM_LIST(char *) needed;
     bool completed;
-    pthread_t maker;
+    uint64_t maker;
 };
 
 static void report(CUlinkState link)
@@ -46,7 +44,7 @@ SIM_MODEL(cuLinkCreate, 6050, unsigned count, CUjit_option *keys, void **values,
     link->inputs.capability = context->device->capability;
     link->given_values = count ? sim_duplicate((void *)values, count * sizeof *values) : NULL;
     link->options = options;
-    link->maker = pthread_self();
+    link->maker = sim_thread_id();
     link->start_ns = sim_now_ns();
     return CUDA_SUCCESS;
 }
@@ -112,7 +110,7 @@ SIM_MODEL(cuLinkComplete, 5050, CUlinkState link, void **result, size_t *size)
 SIM_MODEL(cuLinkDestroy, 5050, CUlinkState link)
 {
     /* The driver crashes later, when the link's maker next compiles. */
-    if (!link->completed && !pthread_equal(link->maker, pthread_self()))
+    if (!link->completed && link->maker != sim_thread_id())
         sim_crash("an open link was destroyed by a thread that did not make it");
     sim_object_destroy(link);
     return CUDA_SUCCESS;

@@ -1,10 +1,9 @@
 /* Capture, and who owns its graph. */
 #include "graph_tools.h"
 
-#include <pthread.h>
-
 #include <cuda.h>
 #include <cudaTypedefs.h>
+#include <pthread.h>
 
 typedef struct {
     int32_t status;
