@@ -48,8 +48,9 @@ type arguments struct {
 }
 
 type contender struct {
-	name  string
-	round func() error
+	name   string
+	stream *flatcu.Stream
+	round  func() error
 }
 
 func main() {
@@ -63,18 +64,14 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	stream, err := gpu.NewStream()
-	if err != nil {
-		return err
-	}
-	contenders, err := prepare(gpu, stream)
+	contenders, err := prepare(gpu)
 	if err != nil {
 		return err
 	}
 	// First as in any goroutine; then on one thread, where the context is current as it is for the C benchmark.
 	for _, setting := range []string{"any goroutine", "context current"} {
 		fmt.Println(setting + ":")
-		if err := race(contenders, stream); err != nil {
+		if err := race(contenders); err != nil {
 			return err
 		}
 		runtime.LockOSThread()
@@ -85,7 +82,11 @@ func run() error {
 	return nil
 }
 
-func prepare(gpu *flatcu.Context, stream *flatcu.Stream) ([]contender, error) {
+func prepare(gpu *flatcu.Context) ([]contender, error) {
+	stream, err := gpu.NewStream()
+	if err != nil {
+		return nil, err
+	}
 	module, err := gpu.Compile(source, nil)
 	if err != nil {
 		return nil, err
@@ -106,7 +107,11 @@ func prepare(gpu *flatcu.Context, stream *flatcu.Stream) ([]contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A buffer of its own, since the package treats one differently once its address is out.
+	// The bare calls have their own stream and buffer, since flatcu is more careful with those that it has given out.
+	lent, err := gpu.NewStream()
+	if err != nil {
+		return nil, err
+	}
 	exposed, err := flatcu.NewBuffer[float32](gpu, 1)
 	if err != nil {
 		return nil, err
@@ -114,7 +119,7 @@ func prepare(gpu *flatcu.Context, stream *flatcu.Stream) ([]contender, error) {
 	var bare unsafe.Pointer
 	var function, queue uint64
 	err = errors.Join(raw.GetProcAddress("cuLaunchKernel", &bare, 4000, 0, nil),
-		raw.HandleNative(&function, kernel.Handle()), raw.HandleNative(&queue, stream.Handle()))
+		raw.HandleNative(&function, kernel.Handle()), raw.HandleNative(&queue, lent.Handle()))
 	address := exposed.Handle()
 	launchBare := func(first, end C.int) error {
 		if status := C.launch_bare(C.uintptr_t(uintptr(bare)), C.uint64_t(function), C.uint64_t(queue), C.uint64_t(address), first, end); status != 0 {
@@ -124,21 +129,21 @@ func prepare(gpu *flatcu.Context, stream *flatcu.Stream) ([]contender, error) {
 		return nil
 	}
 	return []contender{
-		{"cuLaunchKernel", func() error { return launchBare(0, launches) }},
+		{"cuLaunchKernel", lent, func() error { return launchBare(0, launches) }},
 		// The least that any Go package could take.
-		{"one cgo call each", func() (err error) {
+		{"one cgo call each", lent, func() (err error) {
 			for n := C.int(0); n < launches && err == nil; n++ {
 				err = launchBare(n, n+1)
 			}
 			return err
 		}},
-		{"Go launch", func() (err error) {
+		{"Go launch", stream, func() (err error) {
 			for n := int32(0); n < launches && err == nil; n++ {
 				err = kernel.Launch(stream, flatcu.Cover(1, 1), arguments{n, float32(n), x, y})
 			}
 			return err
 		}},
-		{"Go prepared", func() (err error) {
+		{"Go prepared", stream, func() (err error) {
 			for n := int32(0); n < launches && err == nil; n++ {
 				err = prepared.Launch(stream, arguments{n, float32(n), x, y})
 			}
@@ -147,7 +152,7 @@ func prepare(gpu *flatcu.Context, stream *flatcu.Stream) ([]contender, error) {
 	}, err
 }
 
-func race(contenders []contender, stream *flatcu.Stream) error {
+func race(contenders []contender) error {
 	times := make([][]float64, len(contenders))
 	for round := 0; round < rounds; round++ {
 		for turn := range contenders {
@@ -155,7 +160,7 @@ func race(contenders []contender, stream *flatcu.Stream) error {
 			start := time.Now()
 			err := contenders[i].round()
 			times[i] = append(times[i], time.Since(start).Seconds()*1e6/launches)
-			if err := errors.Join(err, stream.Synchronize(context.Background())); err != nil {
+			if err := errors.Join(err, contenders[i].stream.Synchronize(context.Background())); err != nil {
 				return err
 			}
 		}

@@ -53,15 +53,16 @@ fn main() -> Result<()> {
     let mut entry = null_mut();
     check(unsafe { sys::fcuGetProcAddress(b"cuLaunchKernel\0".as_ptr().cast(), &mut entry, 4000, 0, &mut 0) })?;
     let launch_bare = unsafe { std::mem::transmute::<*mut c_void, Option<Bare>>(entry) }.expect("every driver has it");
-    let (function, queue) = (native(kernel.handle())?, native(stream.handle())?);
-    // Buffers of its own, since flatcu is more careful with those whose address it has given out.
-    let lent = Buffer::<f32>::zeroed(&stream, 2)?;
+    // The bare call has its own stream and buffer, since flatcu is more careful with those that it has given out.
+    let lent_stream = Stream::new(&context)?;
+    let lent = Buffer::<f32>::zeroed(&lent_stream, 2)?;
+    let (function, queue) = (native(kernel.handle())?, native(lent_stream.handle())?);
     let bare = || {
         let mut values = (0, 2.0_f32, lent.address(), lent.address() + 4);
         let n = addr_of_mut!(values.0);
         let mut pointers =
             [n.cast(), addr_of_mut!(values.1).cast(), addr_of_mut!(values.2).cast(), addr_of_mut!(values.3).cast()];
-        round(&stream, |next| unsafe {
+        round(&lent_stream, |next| unsafe {
             *n = next;
             check(launch_bare(function, 1, 1, 1, 1, 1, 1, 0, queue, pointers.as_mut_ptr(), null_mut()))
         })
