@@ -35,12 +35,14 @@ static void print_stack(int signal_number)
 
 void os_report_crashes(void)
 {
+    const struct sigaction report = {.sa_handler = print_stack, .sa_flags = SA_RESETHAND};
     struct sigaction earlier;
     void *frame;
     /* Its first call loads a library, which a signal handler must not. */
     backtrace(&frame, 1);
     if (sigaction(SIGSEGV, NULL, &earlier) == 0 && earlier.sa_handler == SIG_DFL)
-        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = print_stack, .sa_flags = SA_RESETHAND}, NULL);
+        sigaction(SIGSEGV, &report, NULL);
+    sigaction(SIGQUIT, &report, NULL);
 }
 
 bool os_make_folder(const char *path)

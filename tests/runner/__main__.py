@@ -85,11 +85,14 @@ def main() -> int:
         sys.exit("None of these tests runs on these targets.")
 
     results: list[Result] = []
+
+    def run_job(job: tuple[Target, list[Test]]) -> None:
+        for result in program.run(*job):
+            print_result(result, arguments.verbose)
+            results.append(result)
+
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for batch in pool.map(lambda job: program.run(*job), jobs):
-            for result in batch:
-                print_result(result, arguments.verbose)
-            results += batch
+        list(pool.map(run_job, jobs))
     if arguments.proven:
         write_proven(results, arguments.proven)
     print_summary(sorted(results, key=lambda result: targets.index(result.target)))

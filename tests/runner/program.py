@@ -99,6 +99,9 @@ class Worker:
             result.reason = signal.strsignal(-status) or "" if status < 0 else f"exit status {status}"
         except subprocess.TimeoutExpired:
             result.reason = f"still running after {timeout:g} s"
+            # The harness answers with the stack of the test's thread.
+            self.process.send_signal(signal.SIGQUIT)
+            result.output += self.lines(time.monotonic() + 1)
 
 
 @dataclass(frozen=True)
@@ -140,12 +143,13 @@ class Program:
             command = shlex.split(tool) + self.command(*(test.id for test in tests))
             return subprocess.call(command, env=self.variables(target, scratch))
 
-    def run(self, target: Target, tests: list[Test]) -> list[Result]:
+    def run(self, target: Target, tests: list[Test]) -> Iterator[Result]:
         """Runs the tests in one process, and those after a failure in a new one."""
-        results: list[Result] = []
-        while tests[len(results) :]:
-            results += self._run_until_failure(target, tests[len(results) :])
-        return results
+        done = 0
+        while tests[done:]:
+            for result in self._run_until_failure(target, tests[done:]):
+                done += 1
+                yield result
 
     def _run_until_failure(self, target: Target, tests: list[Test]) -> Iterator[Result]:
         with (

@@ -10,8 +10,9 @@ from program import Result
 def print_result(result: Result, verbose: bool) -> None:
     if result.outcome == "failed" or verbose:
         reason = f": {result.reason}" if result.reason else ""
-        print(f"{result.outcome.upper()} {result.test_id} on {result.target} ({result.seconds:.2f} s){reason}")
-        print("".join(f"    {line}\n" for line in result.output), end="", flush=True)
+        title = f"{result.outcome.upper()} {result.test_id} on {result.target} ({result.seconds:.2f} s){reason}\n"
+        # In one piece, as other threads print too.
+        print(title + "".join(f"    {line}\n" for line in result.output), end="", flush=True)
 
 
 def tally(results: list[Result]) -> str:

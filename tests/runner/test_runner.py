@@ -18,7 +18,7 @@ EXPECTED = {
     "fails_on_a_thread": ("FAILED", "said on a thread"),
     "crashes": ("FAILED", "Terminated\n    last words"),
     "exits_early": ("FAILED", "exit status 0"),
-    "hangs": ("FAILED", "still running after 3 s"),
+    "hangs": ("FAILED", "still running after 3 s\n    /"),
     "has_a_failing_child": ("FAILED", "said by the child"),
     "has_a_skipping_child": ("SKIPPED", "needs a GPU"),
     "passes": ("PASSED", ""),
