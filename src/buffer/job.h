@@ -58,6 +58,15 @@ static inline uint64_t fcu_digest_span(uint64_t digest, uint64_t begin, uint64_t
     return digest * UINT64_C(0x9e3779b97f4a7c15) + (begin ^ end << 8 ^ kind);
 }
 
+/* The same for work that repeats, from its uses in the histories. */
+static inline uint64_t fcu_digest_uses(fcu_access *const *use, fcu_access *const *end)
+{
+    uint64_t digest = 0;
+    for (; use < end; use++)
+        digest = fcu_digest_span(digest, (*use)->span.begin, (*use)->span.end, (*use)->span.kind);
+    return digest;
+}
+
 static inline void fcu_mark_if_distinct(fcu_stream *stream, uint64_t digest)
 {
     if (digest != stream->latest)

@@ -2,6 +2,7 @@
 
 #include "comm/registration.h"
 #include "comm/submit.h"
+#include "context/background.h"
 #include "context/primary_context.h"
 #include "handles/pin.h"
 #include "os/process.h"
@@ -196,10 +197,8 @@ static void *keep_comm(void *value)
     fcu_comm_release(comm);
     bool parks = comms_are_exiting;
     keepers_at_work--;
-    /* The driver's cleanup of a thread that ends could overlap its own exit. */
     if (parks)
-        for (;;)
-            fcu_sleep(UINT32_MAX);
+        fcu_park_at_exit();
     return NULL;
 }
 
@@ -235,9 +234,7 @@ bool fcu_comm_start_keeper(fcu_call *call, fcu_comm *comm)
 static void close_comms_at_exit(void)
 {
     comms_are_exiting = true;
-    for (uint64_t start = fcu_now(); keepers_at_work && !fcu_forked && !fcu_exit_has_ended_threads() &&
-                                     fcu_now() - start < WORK_AT_EXIT_NS + CLOSING_NCCL_NS;)
-        fcu_sleep(KEEPER_NAP_NS / 10);
+    fcu_await_threads_at_exit(&keepers_at_work, WORK_AT_EXIT_NS + CLOSING_NCCL_NS);
 }
 
 void fcu_comm_close_at_exit(bool has_joined)

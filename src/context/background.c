@@ -5,17 +5,29 @@
 
 #include <stdlib.h>
 
-enum { NAP_NS = 1000000, NAPS_AT_EXIT = 1000 };
+enum { NAP_NS = 1000000, VISITS_AT_EXIT_NS = 1000000000 };
 
 static _Atomic bool visits_are_over;
 static _Atomic size_t visits;
+
+void fcu_await_threads_at_exit(const _Atomic size_t *at_work, uint64_t patience_ns)
+{
+    for (uint64_t start = fcu_now();
+         *at_work && !fcu_forked && !fcu_exit_has_ended_threads() && fcu_now() - start < patience_ns;)
+        fcu_sleep(NAP_NS);
+}
+
+void fcu_park_at_exit(void)
+{
+    for (;;)
+        fcu_sleep(UINT32_MAX);
+}
 
 /* The driver shuts down after this, and must not be called meanwhile. */
 static void end_visits(void)
 {
     visits_are_over = true;
-    for (int i = 0; i < NAPS_AT_EXIT && visits && !fcu_forked && !fcu_exit_has_ended_threads(); i++)
-        fcu_sleep(NAP_NS);
+    fcu_await_threads_at_exit(&visits, VISITS_AT_EXIT_NS);
 }
 
 bool fcu_visits_are_over(void)
@@ -36,9 +48,7 @@ void fcu_visit(const char *visitor, uint64_t context, void (*run)(void *argument
     visits++;
     if (visits_are_over) {
         visits--;
-        /* The driver's cleanup of a thread that ends could overlap its own exit. */
-        for (;;)
-            fcu_sleep(UINT32_MAX);
+        fcu_park_at_exit();
     }
     fcu_call call;
     if (fcu_begin(&call, visitor, FCU_BEGIN_FINALIZER)) {

@@ -95,7 +95,6 @@ bool fcu_learn_launch(fcu_call *call, fcu_known_launch *launch, const fcu_object
 void fcu_mark_before_launch(fcu_known_launch *launch)
 {
     if (!launch->digest)
-        for (fcu_access *const *use = launch->uses; use < launch->uses_end; use++)
-            launch->digest = fcu_digest_span(launch->digest, (*use)->span.begin, (*use)->span.end, (*use)->span.kind);
+        launch->digest = fcu_digest_uses(launch->uses, launch->uses_end);
     fcu_mark_if_distinct(launch->stream, launch->digest);
 }
