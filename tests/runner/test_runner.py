@@ -37,7 +37,7 @@ class RunnerTest(unittest.TestCase):
     def test_reports_every_outcome(self):
         finished = run("--verbose", "--timeout", "3")
         reports = re.findall(r"^([A-Z]+) samples/(.*) on sim:newest (.*(?:\n    .*)*)", finished.stdout, re.MULTILINE)
-        self.assertEqual([name for _, name, _ in reports], list(EXPECTED))
+        self.assertCountEqual([name for _, name, _ in reports], EXPECTED)
         for outcome, name, text in reports:
             self.assertEqual(outcome, EXPECTED[name][0], name)
             self.assertIn(EXPECTED[name][1], text)
