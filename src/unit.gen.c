@@ -327,9 +327,11 @@
 #include "cache/inputs.c"
 #undef place_of
 #include "code/arguments.c"
+#define read_type read_type_in_code_declaration
 #define reader reader_in_code_declaration
 #define take take_in_code_declaration
 #include "code/declaration.c"
+#undef read_type
 #undef reader
 #undef take
 #define describe describe_in_code_function
@@ -408,7 +410,9 @@
 #include "comm/rendezvous.c"
 #include "comm/repeat.c"
 #include "comm/report.c"
+#define note_part note_part_in_comm_submit
 #include "comm/submit.c"
+#undef note_part
 #define build build_in_compile_build
 #include "compile/build.c"
 #undef build
@@ -431,6 +435,7 @@
 #define hand_over hand_over_in_compile_headers
 #define keep_text keep_text_in_compile_headers
 #define meet meet_in_compile_headers
+#define read_text read_text_in_compile_headers
 #define watch watch_in_compile_headers
 #include "compile/headers.c"
 #undef BUCKETS
@@ -439,6 +444,7 @@
 #undef hand_over
 #undef keep_text
 #undef meet
+#undef read_text
 #undef watch
 #define job job_in_compile_link
 #define link_input link_input_in_compile_link
@@ -746,11 +752,17 @@
 #undef HEADER_SIZE
 #include "image/format.c"
 #include "image/input.c"
+#define note_part note_part_in_image_mangling
 #define read_number read_number_in_image_mangling
+#define read_text read_text_in_image_mangling
+#define read_type read_type_in_image_mangling
 #define reader reader_in_image_mangling
 #define take take_in_image_mangling
 #include "image/mangling.c"
+#undef note_part
 #undef read_number
+#undef read_text
+#undef read_type
 #undef reader
 #undef take
 #include "image/prepare.c"

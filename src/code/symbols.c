@@ -58,30 +58,51 @@ static const char *noun_of(const fcu_object *owner)
     return owner->kind == FCU_HANDLE_MODULE ? "module" : "library";
 }
 
-/* Spaces do not count, nor a leading & or ::. With no template arguments, `asked` stands for any. */
-static bool is_spelling_of(const char *asked, const char *name)
+static bool is_in_identifier(char letter)
 {
-    asked += strspn(asked, "&: ");
-    name += strspn(name, "&: ");
-    while (*asked && *asked == *name) {
-        asked += 1 + strspn(asked + 1, " ");
-        name += 1 + strspn(name + 1, " ");
-    }
-    return !*asked && (!*name || *name == '<');
+    return letter && !strchr(" :,<>()&*", letter);
+}
+
+/* Of "a::", or 0 if the text starts with no namespace. */
+static size_t namespace_length(const char *text)
+{
+    size_t length = 0;
+    while (is_in_identifier(text[length]))
+        length++;
+    return length && fcu_starts_with(text + length, "::") ? length + strlen("::") : 0;
+}
+
+static bool starts_with_namespace(const char *asked, const char *name)
+{
+    size_t length = strcspn(name, ":");
+    return strncmp(asked, name, length) == 0 && asked[length + strspn(asked + length, " ")] == ':';
 }
 
 typedef enum { NO_MATCH, IN_A_NAMESPACE, AS_A_TEMPLATE, IN_FULL } match;
 
+/* Spaces do not count, nor a leading &. With no template arguments, `asked` stands for any. It may leave out any
+   namespace, since a symbol does not tell which are inline, except the outermost if it starts with ::. */
 static match match_name(const char *asked, const char *name)
 {
-    if (is_spelling_of(asked, name))
-        return strchr(name, '<') && !strchr(asked, '<') ? AS_A_TEMPLATE : IN_FULL;
-    for (name += strcspn(name, ":<"); *name == ':' && *asked != ':'; name += strcspn(name, ":<")) {
-        name += strspn(name, ":");
-        if (is_spelling_of(asked, name))
-            return IN_A_NAMESPACE;
+    bool may_skip = asked[strspn(asked, "& ")] != ':';
+    bool has_skipped = false;
+    asked += strspn(asked, "&: ");
+    name += strspn(name, "&: ");
+    while (*asked) {
+        if (may_skip && namespace_length(name) && !starts_with_namespace(asked, name)) {
+            name += namespace_length(name);
+            has_skipped = true;
+        } else if (*asked == *name) {
+            may_skip = !is_in_identifier(*name) || name[1] == ' ';
+            asked += 1 + strspn(asked + 1, " ");
+            name += 1 + strspn(name + 1, " ");
+        } else {
+            return NO_MATCH;
+        }
     }
-    return NO_MATCH;
+    if (*name && *name != '<')
+        return NO_MATCH;
+    return has_skipped ? IN_A_NAMESPACE : *name ? AS_A_TEMPLATE : IN_FULL;
 }
 
 typedef struct {

@@ -131,15 +131,52 @@ TEST(kernels_and_variables_are_found_by_their_names_in_the_source, .once = true)
     assert_ok(fcuModuleUnload(module));
 }
 
+static const char in_namespaces[] =
+    "namespace std { __device__ int v; __global__ void flat(int n) { v = n; } template <class T> struct pair { T t; "
+    "};\n"
+    "  namespace deep { __global__ void below(short s) {} } }\n"
+    "namespace lib { inline namespace v1 { __device__ long t; __global__ void k(float x) { t = x; } struct S {};\n"
+    "  extern \"C\" __global__ void plain(char c) {}\n"
+    "  template <class T, class U> __global__ void both(T *t) {} } }\n"
+    "namespace other { __global__ void k(double x) {} }\n"
+    "template __global__ void lib::both<lib::S, const lib::S *>(lib::S *);\n"
+    "template __global__ void lib::both<std::pair<int>, std::pair<lib::S>>(std::pair<int> *);\n";
+
+TEST(names_may_be_in_std_or_in_an_inline_namespace, .once = true)
+{
+    uint64_t kernel, size, module = compile(in_namespaces, NULL, NULL);
+    assert_kernel(module, "std::flat", "std::flat(int32 n)");
+    assert_kernel(module, "flat", "std::flat(int32 n)");
+    assert_kernel(module, "std::deep::below", "std::deep::below(int16 s)");
+    assert_kernel(module, "lib::k", "lib::v1::k(float32 x)");
+    assert_kernel(module, "::lib::k", "lib::v1::k(float32 x)");
+    assert_kernel(module, "lib :: v1 :: k", "lib::v1::k(float32 x)");
+    assert_kernel(module, "lib::plain", "plain(int8 c)");
+    assert_kernel(module, "lib::both<lib::S, const lib::S *>",
+                  "lib::v1::both<lib::v1::S, const lib::v1::S *>(struct(1) *t)");
+    assert_kernel(module, "both<std::pair<int>, std::pair<lib::S> >",
+                  "lib::v1::both<std::pair<int>, std::pair<lib::v1::S>>(struct(4) *t)");
+    assert_fails(FCU_ERROR_NOT_FOUND, fcuModuleGetFunction(&kernel, module, "k"), "more than one kernel");
+    const char *absent[] = {"::k", "::v1::k", "v1::lib::k", "li::k", "other::v1::k", "lib", "lib::", "both<int, int>"};
+    for (size_t i = 0; i < LENGTH(absent); i++)
+        assert_fails(FCU_ERROR_NOT_FOUND, fcuModuleGetFunction(&kernel, module, absent[i]), "no kernel named");
+    assert_ok(fcuModuleGetGlobal(NULL, &size, module, "std::v"));
+    ck_assert_uint_eq(size, 4);
+    assert_ok(fcuModuleGetGlobal(NULL, &size, module, "lib::t"));
+    ck_assert_uint_eq(size, sizeof(long));
+    assert_ok(fcuModuleUnload(module));
+}
+
 TEST(a_template_with_two_instances_is_not_taken_for_either, .once = true)
 {
     uint64_t kernel;
     uint64_t module = compile("#define real float\ntemplate <class T> struct Box { T item; };\n"
                               "template <class T> __global__ void k(T) {}",
-                              NULL, "k<real>\nk<Box<int>>");
+                              NULL, "k<real>\nk<Box<int>>\nk<int (*)[2]>");
     assert_fails(FCU_ERROR_NOT_FOUND, fcuModuleGetFunction(&kernel, module, "k"), "more than one kernel");
     assert_kernel(module, "k<real>", "k<float>(float32)");
-    assert_kernel(module, "k<Box<int>>", "k(struct(4))");
+    assert_kernel(module, "k<Box<int>>", "k<Box<int>>(struct(4))");
+    assert_kernel(module, "k<int (*)[2]>", "k(int32 *)");
     assert_ok(fcuModuleUnload(module));
 }
 
