@@ -121,10 +121,10 @@ static PyObject *connect_package(PyObject *module, PyObject *arguments)
 {
     (void)module;
     package_objects *p = &package;
-    if (!PyArg_ParseTuple(arguments, "OOOOOOOOOOO!O!O!K", &p->buffer_type, &p->pinned_type, &p->context_type,
+    if (!PyArg_ParseTuple(arguments, "OOOOOOOOOOOO!O!O!K", &p->buffer_type, &p->pinned_type, &p->context_type,
                           &p->stream_type, &p->check, &p->function_address, &p->current_queues, &p->queue_of,
-                          &p->common_queue, &p->note_in_recordings, &PyDict_Type, &p->spellings, &PyDict_Type,
-                          &p->glances, &PyDict_Type, &p->recordings, &p->signal_interval_ns))
+                          &p->common_queue, &p->note_in_recordings, &p->intervals, &PyDict_Type, &p->spellings,
+                          &PyDict_Type, &p->glances, &PyDict_Type, &p->recordings, &p->signal_interval_ns))
         return NULL;
     Py_INCREF(arguments);
     return Py_NewRef(Py_None);

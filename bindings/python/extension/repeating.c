@@ -17,17 +17,35 @@ enum { MOST_WORDS = 13 };
 typedef int32_t any_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
                              uint64_t, uint64_t, uint64_t, uint64_t);
 
-/* The word at `timeout` grows as _calls.intervals does. */
-static PyObject *call_until_done(any_function *function, uint64_t *w, Py_ssize_t timeout)
+static int32_t attempt(any_function *function, const uint64_t *w)
 {
-    int32_t status = 0;
-    w[timeout] = package.signal_interval_ns;
-    do {
-        PyThreadState *thread = PyEval_SaveThread();
-        status = function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12]);
-        PyEval_RestoreThread(thread);
-        w[timeout] += package.signal_interval_ns / 2;
-    } while (status == FCU_ERROR_NOT_READY && !PyErr_CheckSignals());
+    PyThreadState *thread = PyEval_SaveThread();
+    int32_t status = function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12]);
+    PyEval_RestoreThread(thread);
+    return status;
+}
+
+/* False with an exception, such as Ctrl-C's. */
+static bool read_next(PyObject *intervals, uint64_t *timeout)
+{
+    PyObject *next = PyErr_CheckSignals() ? NULL : PyIter_Next(intervals);
+    if (!next)
+        return false;
+    *timeout = PyLong_AsUnsignedLongLongMask(next);
+    Py_DECREF(next);
+    return true;
+}
+
+static PyObject *call_until_done(any_function *function, uint64_t *words, Py_ssize_t timeout)
+{
+    words[timeout] = package.signal_interval_ns;
+    int32_t status = attempt(function, words);
+    if (status != FCU_ERROR_NOT_READY)
+        return result_of(status);
+    PyObject *intervals = PyObject_CallNoArgs(package.intervals);
+    while (intervals && status == FCU_ERROR_NOT_READY && read_next(intervals, &words[timeout]))
+        status = attempt(function, words);
+    Py_XDECREF(intervals);
     return status == FCU_ERROR_NOT_READY ? NULL : result_of(status);
 }
 

@@ -18,7 +18,7 @@
 /* What _extension.py has given. It is kept for good. */
 typedef struct {
     PyObject *buffer_type, *pinned_type, *context_type, *stream_type;
-    PyObject *check, *function_address, *current_queues, *queue_of, *common_queue, *note_in_recordings;
+    PyObject *check, *function_address, *current_queues, *queue_of, *common_queue, *note_in_recordings, *intervals;
     PyObject *spellings, *glances, *recordings;
     unsigned long long signal_interval_ns;
 } package_objects;

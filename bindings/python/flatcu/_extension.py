@@ -1,7 +1,7 @@
 """Tells the extension, if there is one, about the rest of the package."""
 
 from ._buffer import Buffer, PinnedBuffer
-from ._calls import SIGNAL_INTERVAL_NS, speedups
+from ._calls import SIGNAL_INTERVAL_NS, intervals, speedups
 from ._context import Context
 from ._dtypes import spellings
 from ._library import check, function_address
@@ -15,5 +15,5 @@ from ._their_streams import common_queue
 def connect() -> None:
     if speedups:
         classes = Buffer, PinnedBuffer, Context, Stream
-        functions = check, function_address, current.get, queue_of, common_queue, note_in_recordings
+        functions = check, function_address, current.get, queue_of, common_queue, note_in_recordings, intervals
         speedups.connect(*classes, *functions, spellings, glances, recordings, SIGNAL_INTERVAL_NS)
