@@ -144,11 +144,10 @@ static bool note_if_capturing(core *root)
     if (root->captures_seen == begun || !PyDict_Size(package.recordings))
         return true;
     PyObject *result = PyObject_CallFunctionObjArgs(package.note_in_recordings, root, NULL);
-    if (!result)
-        return false;
-    Py_DECREF(result);
-    root->captures_seen = begun;
-    return true;
+    Py_XDECREF(result);
+    if (result == Py_True)
+        root->captures_seen = begun;
+    return result == Py_True;
 }
 
 bool read_array(const plan *plan, request *request, Py_ssize_t index, PyObject *value, long long *word)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from ._dtypes import DType, ShapeLike
     from ._lifetime import ContextHold
+    from ._loans import Loan
 
 
 class Core:
@@ -22,6 +23,7 @@ class Core:
     _record_size = 0  # That of its elements, if they are records.
     _root: Core | None = None  # The buffer of which it is a view, which is no view itself.
     _sharers = 0  # In a root: the libraries that have its memory too.
+    _loan: Loan | None
     _context: ContextHold
     _shape: tuple[int, ...]
     _dtype: DType

@@ -31,7 +31,14 @@ class Recording:
         self.kept: list[object] = []
         # Another library may get them after the capture.
         self.roots: dict[int, ref[Core]] = {}
+        self.borrowed: dict[int, Core] = {}
         self.shares_seen = Recording.shares
+
+    def note(self, root: Core) -> None:
+        self.roots[id(root)] = ref(root)
+        # The memory is idle between launches, when only this shows the collector that its owner is needed.
+        if root._loan:
+            self.borrowed[id(root)] = root
 
     def sharers(self) -> int:
         if self.shares_seen != (shares := Recording.shares):
@@ -45,10 +52,16 @@ class Recording:
 recordings: dict[int, Recording] = {}
 
 
-def note_in_recordings(root: Core) -> None:
-    """For the extension. Finding the right one would cost more, and the others only order more than they must."""
+def note_in_recordings(root: Core) -> bool:
+    """For the extension. Finding the right one would cost more, and the others only order more than they must.
+
+    False for borrowed memory, which they would also keep.
+    """
+    if root._loan:
+        return False
     for recording in list(recordings.values()):
-        recording.roots[id(root)] = ref(root)
+        recording.note(root)
+    return True
 
 
 def root_of(buffer: Core) -> Core:
@@ -101,6 +114,8 @@ class Work:
         if not self.recording and self.roots and queue.is_shared and is_capturing(queue):
             for root in self.roots:
                 share(root, libraries_on(queue))
+                if root._loan:
+                    root._loan.shield()
 
     def also_follow(self, other: Queue) -> None:
         if other.identity != self.queue.identity:
@@ -120,6 +135,7 @@ class Work:
             self.recording.has_host_array |= self.has_host_array
             self.recording.libraries |= self.libraries
             self.recording.kept += self.kept
-            self.recording.roots.update((id(root), ref(root)) for root in self.roots)
+            for root in self.roots:
+                self.recording.note(root)
         elif self.has_host_array and not is_capturing(self.queue):
             patiently.fcuStreamSynchronizeFor(self.queue.handle)
