@@ -193,7 +193,7 @@ FLATCU_API int32_t fcuBufferDownload(void *dst, uint64_t buffer, uint64_t offset
 FLATCU_API int32_t fcuBufferCopy(uint64_t dst, uint64_t src, uint64_t stream, uint64_t timeout_ns);
 
 /* Queues filling a buffer with a pattern, such as one element. May block.
-   - pattern_bytes: It must divide the buffer's size, and be at most FCU_BUFFER_MAX_PATTERN_SIZE.
+   - pattern_bytes: It must divide the buffer's size.
    - stream: 0 names none, which leaves the choice to fcuStreamGetCurrent, else to the default stream.
    - timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call
      gives FCU_ERROR_NOT_READY. */
@@ -4848,7 +4848,6 @@ FLATCU_API int32_t fcuNotifierDestroy(uint64_t notifier);
 
 /* ---- Constants in no set ---- */
 #define FCU_BUFFER_SHARE_SIZE 96 /* The bytes that fcuBufferShare gives. */
-#define FCU_BUFFER_MAX_PATTERN_SIZE 64 /* The longest pattern of fcuBufferFill. */
 #define FCU_COMM_ID_SIZE 128 /* The bytes of a unique id. */
 #define FCU_COMM_NO_COLOR (-1) /* For a rank that takes part in a split, but joins none of the new communicators. */
 #define FCU_CTX_SCHED_MASK 7

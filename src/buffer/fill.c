@@ -3,7 +3,10 @@
 #include "buffer/calls.gen.h"
 #include "buffer/job.h"
 
-enum { WIDEST_UNIT = 4 };
+enum {
+    WIDEST_UNIT = 4,
+    LONGEST_SET_PATTERN = 64, /* A longer one is copied from pinned memory, and not set unit by unit. */
+};
 
 static bool set(fcu_call *call, uint64_t address, const void *value, uint64_t unit, uint64_t count, CUstream stream)
 {
@@ -27,7 +30,10 @@ static bool fill_on_device(fcu_job *job, const fcu_buffer *buffer, const char *p
         unit /= 2;
     if (unit == period)
         return set(call, address, pattern, unit, buffer->bytes / unit, stream);
-    for (uint64_t done = 0; done < period; done += unit)
+    bool is_copied = period > LONGEST_SET_PATTERN;
+    if (is_copied && !FCU_DRIVER(call, MemcpyHtoDAsync, address, pattern, period, stream))
+        return false;
+    for (uint64_t done = 0; !is_copied && done < period; done += unit)
         if (!set(call, address + done, pattern + done, unit, 1, stream))
             return false;
     for (uint64_t done = period; done < buffer->bytes; done *= 2) {
@@ -36,6 +42,23 @@ static bool fill_on_device(fcu_job *job, const fcu_buffer *buffer, const char *p
             return false;
     }
     return true;
+}
+
+static bool queue_fill(fcu_job *job, const fcu_buffer *buffer, const char *pattern, uint64_t period)
+{
+    bool is_copied = period > LONGEST_SET_PATTERN;
+    uint32_t first_steps = is_copied ? 1 : (uint32_t)(period / WIDEST_UNIT);
+    /* About as many as a long pattern takes. */
+    job->steps = period > WIDEST_UNIT ? first_steps + 64 - (uint32_t)__builtin_clzll(buffer->bytes / period) : 0;
+    if (!fcu_enter(job->call))
+        return false;
+    if (is_copied) {
+        char *bounce = fcu_job_use_bounce(job, period, false);
+        if (!bounce)
+            return false;
+        pattern = memcpy(bounce, pattern, period);
+    }
+    return fcu_job_begin(job) && fill_on_device(job, buffer, pattern, period);
 }
 
 static void fill_on_host(const fcu_buffer *buffer, const char *pattern, uint64_t period)
@@ -62,12 +85,8 @@ static bool fill(fcu_job *job, const fcu_buffer *buffer, const char *pattern, ui
     uint64_t period = shortest_period(pattern, pattern_bytes);
     if (!buffer->bytes || !fcu_job_place(job))
         return !job->call->status;
-    /* About as many as a long pattern takes. */
-    job->steps = period > WIDEST_UNIT
-                     ? (uint32_t)(period / WIDEST_UNIT) + 64 - (uint32_t)__builtin_clzll(buffer->bytes / period)
-                     : 0;
     if (job->recording || !(buffer->flags & FCU_BUFFER_PINNED))
-        return fcu_enter(job->call) && fcu_job_begin(job) && fill_on_device(job, buffer, pattern, period);
+        return queue_fill(job, buffer, pattern, period);
     if (!fcu_job_begin_on_host(job))
         return false;
     fill_on_host(buffer, pattern, period);
@@ -79,7 +98,7 @@ bool fcu_fill(fcu_call *call, uint64_t buffer, const void *pattern, uint64_t pat
 {
     fcu_job job;
     fcu_buffer target;
-    if (!fcu_job_open(call, &job, stream, FCU_TOUCHES_PER_BUFFER, timeout_ns))
+    if (!fcu_job_open(call, &job, stream, FCU_TOUCHES_PER_BUFFER + 1, timeout_ns))
         return false;
     job.is_unseen = is_unseen;
     (void)(fcu_job_take(&job, buffer, "buffer", 0, UINT64_MAX, true, &target) &&
@@ -90,9 +109,8 @@ bool fcu_fill(fcu_call *call, uint64_t buffer, const void *pattern, uint64_t pat
 bool fcu_do_BufferFill(fcu_call *call, uint64_t buffer, const void *pattern, uint64_t pattern_bytes, uint64_t stream,
                        uint64_t timeout_ns)
 {
-    if (!pattern_bytes || pattern_bytes > FCU_BUFFER_MAX_PATTERN_SIZE)
-        return fcu_fail(call, FCU_ERROR_INVALID_VALUE, "pattern_bytes is %" PRIu64 ", and must be from 1 to %d.",
-                        pattern_bytes, (int)FCU_BUFFER_MAX_PATTERN_SIZE);
+    if (!pattern_bytes)
+        return fcu_fail(call, FCU_ERROR_INVALID_VALUE, "pattern_bytes is 0, and must be at least 1.");
     return fcu_not_null(call, pattern, "pattern") &&
            fcu_fill(call, buffer, pattern, pattern_bytes, stream, timeout_ns, false);
 }

@@ -10,7 +10,6 @@ enum {
     LARGEST_QUEUED_UPLOAD = 4096,
     /* Up to here, a download through a pinned block is faster than the driver's. */
     LARGEST_BOUNCED_DOWNLOAD = 256 << 10,
-    SMALLEST_BOUNCE = 4096,
 };
 
 static fcu_stream *copying_stream(fcu_call *call)
@@ -31,18 +30,6 @@ static bool copy_now(fcu_job *job, const fcu_buffer *buffer, void *host, bool up
     return true;
 }
 
-/* The job keeps it. NULL after recording the failure. */
-static char *use_bounce(fcu_job *job, uint64_t bytes, bool writes)
-{
-    fcu_block *block = fcu_job_make_block(job, FCU_PINNED, bytes < SMALLEST_BOUNCE ? SMALLEST_BOUNCE : bytes);
-    if (!block)
-        return NULL;
-    fcu_buffer bounce = fcu_buffer_of(block, bytes);
-    fcu_job_use(job, &bounce, writes);
-    fcu_block_release(block);
-    return fcu_buffer_on_host(&bounce);
-}
-
 static bool upload(fcu_job *job, const fcu_buffer *buffer, const void *source)
 {
     fcu_call *call = job->call;
@@ -55,7 +42,7 @@ static bool upload(fcu_job *job, const fcu_buffer *buffer, const void *source)
     if (!is_queued && !job->recording)
         return copy_now(job, buffer, (void *)source, true);
     /* The driver would read pinned memory only later, and a graph reads its source in each launch. */
-    char *copy = job->recording ? use_bounce(job, buffer->bytes, false) : pageable;
+    char *copy = job->recording ? fcu_job_use_bounce(job, buffer->bytes, false) : pageable;
     job->is_unseen = true;
     return copy && fcu_relax_capture(call) && fcu_job_begin(job) &&
            FCU_DRIVER(call, MemcpyHtoDAsync, fcu_buffer_address(buffer), memcpy(copy, source, buffer->bytes),
@@ -86,7 +73,7 @@ static fcu_stream *stream_to_follow(const fcu_job *job, const fcu_buffer *buffer
 static bool download_small(fcu_job *job, const fcu_buffer *buffer, void *target)
 {
     fcu_call *call = job->call;
-    const char *bounce = use_bounce(job, buffer->bytes, true);
+    const char *bounce = fcu_job_use_bounce(job, buffer->bytes, true);
     fcu_stream *stream = bounce ? stream_to_follow(job, buffer) : NULL;
     if (!stream) {
         stream = bounce && fcu_job_await(job) ? copying_stream(call) : NULL;

@@ -148,6 +148,18 @@ fcu_block *fcu_job_make_block(fcu_job *job, fcu_memory_kind kind, uint64_t bytes
     return NULL;
 }
 
+char *fcu_job_use_bounce(fcu_job *job, uint64_t bytes, bool writes)
+{
+    enum { SMALLEST_BOUNCE = 4096 };
+    fcu_block *block = fcu_job_make_block(job, FCU_PINNED, bytes < SMALLEST_BOUNCE ? SMALLEST_BOUNCE : bytes);
+    if (!block)
+        return NULL;
+    fcu_buffer bounce = fcu_buffer_of(block, bytes);
+    fcu_job_use(job, &bounce, writes);
+    fcu_block_release(block);
+    return fcu_buffer_on_host(&bounce);
+}
+
 static bool is_free(const fcu_job *job)
 {
     for (const fcu_touch *touch = job->touches; touch < job->touches + job->count; touch++)

@@ -137,6 +137,9 @@ bool fcu_job_place(fcu_job *job);
 /* A new block for the job's stream or capture, with a reference for the caller. NULL after recording the failure. */
 fcu_block *fcu_job_make_block(fcu_job *job, fcu_memory_kind kind, uint64_t bytes);
 
+/* Pinned memory that no other work uses. The job keeps it, as one more touch. NULL after recording the failure. */
+char *fcu_job_use_bounce(fcu_job *job, uint64_t bytes, bool writes);
+
 /* Has the stream wait for what the work conflicts with, and adds the work to the histories, where it stays even if it
    then fails. Until the finish, no other call gives the stream work or marks it. */
 bool fcu_job_begin(fcu_job *job);

@@ -764,9 +764,9 @@ func BufferCopy(dst uint64, src uint64, stream uint64, timeoutNs uint64) error {
 }
 
 // BufferFill is fcuBufferFill. Queues filling a buffer with a pattern, such as one element. May block. pattern_bytes:
-// It must divide the buffer's size, and be at most FCU_BUFFER_MAX_PATTERN_SIZE. stream: 0 names none, which leaves the
-// choice to fcuStreamGetCurrent, else to the default stream. timeout_ns: How long to wait for earlier work, or
-// UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY.
+// It must divide the buffer's size. stream: 0 names none, which leaves the choice to fcuStreamGetCurrent, else to the
+// default stream. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done,
+// and the call gives FCU_ERROR_NOT_READY.
 func BufferFill(buffer uint64, pattern unsafe.Pointer, patternBytes uint64, stream uint64, timeoutNs uint64) error {
 	return errorOf(C.go_fcuBufferFill(C.uint64_t(buffer), (*C.char)(pattern), C.uint64_t(patternBytes), C.uint64_t(stream), C.uint64_t(timeoutNs)))
 }

@@ -114,7 +114,7 @@ Base.copy(buffer::DeviceBuffer) = copyto!(similar(buffer), buffer)
 Queue setting each element to the value.
 """
 function Base.fill!(buffer::DeviceBuffer{T}, value; stream::AnyStream = nothing) where {T}
-    if !(0 < stride_of(T) <= Raw.FCU_BUFFER_MAX_PATTERN_SIZE)
+    if stride_of(T) == 0
         return copyto!(buffer, fill!(Vector{T}(undef, length(buffer)), value); stream)
     end
     pattern, queue = T[value], stream_handle(stream, context_of(buffer))

@@ -46,7 +46,7 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 21 fcuBufferDownload(dst::Ptr{Cvoid}, buffer::UInt64, offset::UInt64, bytes::UInt64, stream::UInt64, timeout_ns::UInt64)
 "Queues a copy between two buffers of one size. They may overlap, or be on two devices. May block. stream: 0 names none, which leaves the choice to fcuStreamGetCurrent, else to the default stream. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY. FCU_ERROR_INVALID_VALUE: Their sizes differ, or they have two different element types."
 @entry 22 fcuBufferCopy(dst::UInt64, src::UInt64, stream::UInt64, timeout_ns::UInt64)
-"Queues filling a buffer with a pattern, such as one element. May block. pattern_bytes: It must divide the buffer's size, and be at most FCU_BUFFER_MAX_PATTERN_SIZE. stream: 0 names none, which leaves the choice to fcuStreamGetCurrent, else to the default stream. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY."
+"Queues filling a buffer with a pattern, such as one element. May block. pattern_bytes: It must divide the buffer's size. stream: 0 names none, which leaves the choice to fcuStreamGetCurrent, else to the default stream. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY."
 @entry 23 fcuBufferFill(buffer::UInt64, pattern::Ptr{Cvoid}, pattern_bytes::UInt64, stream::UInt64, timeout_ns::UInt64)
 "Waits until the host, or another process, could make this access to a buffer. May block. access: One of BufferAccess (FCU_BUFFER_READ, FCU_BUFFER_WRITE). timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY. FCU_ERROR_STREAM_CAPTURE_UNSUPPORTED: This thread's capture writes the bytes. The capture goes on."
 @entry 24 fcuBufferWait(buffer::UInt64, access::Int32 in BufferAccess, timeout_ns::UInt64)
@@ -1304,7 +1304,6 @@ const FCU_BUFFER_REGISTER = 32
 const FCU_BUFFER_READ = 0
 const FCU_BUFFER_WRITE = 1
 const FCU_BUFFER_SHARE_SIZE = 96
-const FCU_BUFFER_MAX_PATTERN_SIZE = 64
 const FCU_COMM_SUM = 0
 const FCU_COMM_PRODUCT = 1
 const FCU_COMM_MAX = 2

@@ -352,6 +352,68 @@ def test_an_owner_that_has_its_buffer_is_collected(context):
     assert soon(lambda: used(context) <= before)
 
 
+class Lender:
+    def __init__(self, context, ended):
+        self.memory, self.ended = np.zeros(1, "u4"), ended
+        self.pinned = PinnedBuffer.register(context, self.memory)
+
+    def lend(self, context):
+        return Buffer.from_address(context, self.pinned.address, 1, "uint32", self)
+
+    def __del__(self):
+        self.ended.append(int(self.memory[0]))
+
+
+@pytest.mark.parametrize("has_its_buffer", [False, True])
+def test_an_owner_in_a_dead_cycle_outlasts_the_work(context, stream, gate, increment, has_its_buffer):
+    ended = []
+    owner = Lender(context, ended)
+    cycle = [owner.lend(context)]
+    cycle.append(cycle)
+    owner.cycle = cycle if has_its_buffer else None
+    increment.launch(1, 1, cycle[0], 1)
+    context.synchronize()
+    gc.collect()
+    gate.hold(stream)
+    increment.launch(1, 1, cycle[0], 1, stream=stream)
+    del owner, cycle
+    for generation in range(3):
+        gc.collect(generation)
+    assert not ended
+    gate.open()
+    assert soon(lambda: ended) and ended == [2]
+
+
+@pytest.mark.parametrize("has_the_graph", [False, True])
+def test_an_owner_that_has_its_buffer_outlasts_a_graph(context, stream, increment, has_the_graph):
+    ended = []
+    owner = Lender(context, ended)
+    owner.buffer = owner.lend(context)
+    with flatcu.Graph.capture(stream) as graph:
+        increment.launch(1, 1, owner.buffer, 1)
+    owner.graph = graph if has_the_graph else None
+    del owner
+    context.synchronize()
+    gc.collect()
+    assert not ended
+    graph.launch()
+    del graph
+    assert soon(lambda: ended) and ended == [1]
+
+
+@pytest.mark.parametrize("kind", [Buffer, PinnedBuffer])
+@pytest.mark.parametrize("length", [65, 5000])
+def test_a_long_record_fills_a_buffer_and_a_graph_keeps_it(context, stream, kind, length):
+    dtype = np.dtype([("text", "u1", length)])
+    first, second = np.frombuffer(np.random.default_rng(0).bytes(2 * length), dtype)
+    buffer = kind(context, 7, dtype)
+    with flatcu.Graph.capture(stream) as graph:
+        buffer[2:].fill(first)
+    buffer.fill(second)
+    graph.launch()
+    assert np.asarray(buffer).tobytes() == 2 * second.tobytes() + 5 * first.tobytes()
+
+
 def test_another_process_opens_a_shared_buffer(context, run_python):
     buffer = Buffer.from_host(context, np.arange(4, dtype="i2").reshape(2, 2))
     shared = pickle.dumps(buffer.share())

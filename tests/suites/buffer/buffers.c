@@ -55,8 +55,9 @@ TEST(an_empty_buffer_takes_every_call)
 
 TEST(a_fill_takes_any_pattern_at_any_offset)
 {
-    static const uint64_t lengths[] = {1, 2, 3, 4, 8, 12, 16, 64};
-    static const char pattern[] = "The quick brown fox jumps over the lazy dog, and does it once more";
+    static const uint64_t lengths[] = {1, 2, 3, 4, 8, 12, 16, 64, 65, 100};
+    static const char pattern[] = "The quick brown fox jumps over the lazy dog, and does it once more, "
+                                  "since nobody saw it the first time.";
     enum { REPEATS = 37, WORDS = 1024 };
     for (size_t k = 0; k < 2; k++) {
         for (size_t i = 0; i < 3 * LENGTH(lengths); i++) {

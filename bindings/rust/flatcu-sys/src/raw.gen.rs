@@ -60,7 +60,7 @@ functions! {
     fn fcuBufferDownload(dst: *mut c_void, buffer: u64, offset: u64, bytes: u64, stream: u64, timeout_ns: u64);
     /// Queues a copy between two buffers of one size. They may overlap, or be on two devices. May block. stream: 0 names none, which leaves the choice to fcuStreamGetCurrent, else to the default stream. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY. FCU_ERROR_INVALID_VALUE: Their sizes differ, or they have two different element types.
     fn fcuBufferCopy(dst: u64, src: u64, stream: u64, timeout_ns: u64);
-    /// Queues filling a buffer with a pattern, such as one element. May block. pattern_bytes: It must divide the buffer's size, and be at most FCU_BUFFER_MAX_PATTERN_SIZE. stream: 0 names none, which leaves the choice to fcuStreamGetCurrent, else to the default stream. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY.
+    /// Queues filling a buffer with a pattern, such as one element. May block. pattern_bytes: It must divide the buffer's size. stream: 0 names none, which leaves the choice to fcuStreamGetCurrent, else to the default stream. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY.
     fn fcuBufferFill(buffer: u64, pattern: *const c_void, pattern_bytes: u64, stream: u64, timeout_ns: u64);
     /// Waits until the host, or another process, could make this access to a buffer. May block. access: One of BufferAccess (FCU_BUFFER_READ, FCU_BUFFER_WRITE). timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY. FCU_ERROR_STREAM_CAPTURE_UNSUPPORTED: This thread's capture writes the bytes. The capture goes on.
     fn fcuBufferWait(buffer: u64, access: i32, timeout_ns: u64);
@@ -1480,8 +1480,6 @@ pub const FCU_BUFFER_READ: i32 = 0;
 pub const FCU_BUFFER_WRITE: i32 = 1;
 /// Sizes for buffers.
 pub const FCU_BUFFER_SHARE_SIZE: i32 = 96;
-/// Sizes for buffers.
-pub const FCU_BUFFER_MAX_PATTERN_SIZE: i32 = 64;
 /// CommReduction.
 pub const FCU_COMM_SUM: i32 = 0;
 /// CommReduction.
