@@ -8,7 +8,7 @@ static fcu_condition block_is_free = FCU_CONDITION_INIT;
 bool fcu_job_name_stream(fcu_call *call, fcu_job *job, uint64_t stream, uint64_t timeout_ns)
 {
     CUstream native = NULL;
-    *job = (fcu_job){.call = call, .deadline = {timeout_ns, 0}, .named = stream};
+    *job = fcu_job_on(call, stream, (fcu_deadline){timeout_ns, 0});
     return fcu_use_stream(call, stream, "stream", &native);
 }
 

@@ -108,6 +108,12 @@ bool fcu_job_open(fcu_call *call, fcu_job *job, uint64_t stream, size_t touches,
 bool fcu_job_name_stream(fcu_call *call, fcu_job *job, uint64_t stream, uint64_t timeout_ns);
 void fcu_job_lock(fcu_job *job, fcu_touch *room);
 
+/* In place of the first step, if the call has used the stream already. */
+static inline fcu_job fcu_job_on(fcu_call *call, uint64_t stream, fcu_deadline deadline)
+{
+    return (fcu_job){.call = call, .deadline = deadline, .named = stream};
+}
+
 static inline void fcu_job_touch(fcu_job *job, fcu_block *block, fcu_span span)
 {
     job->touches[job->count++] = (fcu_touch){fcu_block_keep(block), block->address, span, NULL};

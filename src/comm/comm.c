@@ -11,8 +11,10 @@
 
 void fcu_comm_release(fcu_comm *comm)
 {
-    if (!--comm->references)
-        fcu_free(comm);
+    if (--comm->references)
+        return;
+    fcu_free(comm->known);
+    fcu_free(comm);
 }
 
 /* If it has been destroyed already, the failure is only told once. */

@@ -31,6 +31,7 @@ typedef struct fcu_comm {
 
     /* The turn guards these. */
     uint64_t seen[FCU_COMM_SEEN_SLOTS]; /* the signatures of work for which NCCL has made its connections */
+    struct fcu_known_operation *known;
     struct fcu_registration *_Atomic registrations;
     uint64_t capture_id;
     fcu_block *in_capture; /* stands for it in that capture, which keeps the block */
@@ -111,6 +112,15 @@ static inline bool fcu_comm_is_rushed(const fcu_comm *comm)
 /* Has the keeper watch what has just been queued. `number` is its place on the stream, or 0 if it has none. The
    stream's context must be current. False if the communicator has failed meanwhile. */
 bool fcu_comm_note_work(fcu_comm *comm, fcu_stream *stream, uint64_t number);
+
+/* The same for the next operation of a rush, which may be still to queue. False, with nothing done, for any other. */
+static inline bool fcu_comm_note_rushed_work(fcu_comm *comm, const fcu_stream *stream, uint64_t number)
+{
+    if (!fcu_comm_is_rushed(comm) || comm->unmarked.stream != stream || comm->has_failed)
+        return false;
+    comm->unmarked.number = number;
+    return true;
+}
 
 /* Asks the driver, and does not wait. */
 bool fcu_comm_is_idle(fcu_comm *comm);

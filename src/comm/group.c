@@ -72,9 +72,8 @@ static bool append_operation(fcu_call *call, operation_group *group, const fcu_o
 
 static bool keep_in_group(fcu_call *call, const fcu_operation *operation, uint64_t group)
 {
-    fcu_job job;
     fcu_object *object = NULL;
-    if (!fcu_comm_open_job(call, &job, operation->comm, operation->stream, 0) ||
+    if (!fcu_comm_use(call, operation->comm, operation->stream) ||
         !fcu_pin(call, group, FCU_HANDLE_COMM_GROUP, "group", &object))
         return false;
     fcu_lock(&fcu_order_lock);

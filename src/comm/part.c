@@ -39,19 +39,6 @@ static fcu_block *stand_in_for(fcu_job *job, fcu_comm *comm)
     return block;
 }
 
-fcu_comm *fcu_comm_open_job(fcu_call *call, fcu_job *job, uint64_t comm, uint64_t stream, uint64_t timeout_ns)
-{
-    fcu_object *object = NULL;
-    if (!fcu_job_name_stream(call, job, stream, timeout_ns) || !fcu_use(call, comm, FCU_HANDLE_COMM, "comm", &object))
-        return NULL;
-    if (FCU_LIKELY(call->context->native == object->context->native))
-        return object->native;
-    fcu_fail(call, FCU_ERROR_INVALID_CONTEXT,
-             "the stream is of another context than the communicator, which is on device %d.",
-             ((const fcu_comm *)object->native)->device);
-    return NULL;
-}
-
 bool fcu_comm_begin_job(fcu_job *job, fcu_comm *comm)
 {
     if (!fcu_job_place(job) || !fcu_enter(job->call))
@@ -114,10 +101,8 @@ static bool end_inner_call(fcu_call *outer, fcu_call *inner)
 bool fcu_part_prepare(fcu_call *call, fcu_part *part, fcu_deadline *deadline)
 {
     fcu_call inner;
-    fcu_job job;
-    if (fcu_begin(&inner, call->name, FCU_BEGIN_DRIVER) &&
-        fcu_comm_open_job(&inner, &job, part->comm->handle, part->named, 0)) {
-        job.deadline = *deadline;
+    if (fcu_begin(&inner, call->name, FCU_BEGIN_DRIVER) && fcu_comm_use(&inner, part->comm->handle, part->named)) {
+        fcu_job job = fcu_job_on(&inner, part->named, *deadline);
         fcu_job_lock(&job, part->touches);
         if (take_operations(&job, part) && fcu_comm_begin_job(&job, part->comm)) {
             fcu_job_finish(&job);

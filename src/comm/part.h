@@ -25,9 +25,20 @@ typedef struct {
     struct fcu_piece *piece; /* in the trace, while NCCL has it */
 } fcu_part;
 
-/* Names the job's stream, and pins the communicator, in whose context the call then runs. NULL after recording the
-   failure. */
-fcu_comm *fcu_comm_open_job(fcu_call *call, fcu_job *job, uint64_t comm, uint64_t stream, uint64_t timeout_ns);
+/* Pins the stream and the communicator, in whose context the call then runs. NULL after recording the failure. */
+static FCU_ALWAYS_INLINE fcu_comm *fcu_comm_use(fcu_call *call, uint64_t comm, uint64_t stream)
+{
+    fcu_object *object = NULL;
+    CUstream native = NULL;
+    if (!fcu_use_stream(call, stream, "stream", &native) || !fcu_use(call, comm, FCU_HANDLE_COMM, "comm", &object))
+        return NULL;
+    if (FCU_LIKELY(call->context->native == object->context->native))
+        return object->native;
+    fcu_fail(call, FCU_ERROR_INVALID_CONTEXT,
+             "the stream is of another context than the communicator, which is on device %d.",
+             ((const fcu_comm *)object->native)->device);
+    return NULL;
+}
 
 /* Between fcu_job_lock and fcu_job_close, with the turn, in place of fcu_job_place and fcu_job_begin. */
 bool fcu_comm_begin_job(fcu_job *job, fcu_comm *comm);

@@ -352,43 +352,46 @@ bool fcu_comm_submit_group(fcu_call *call, const fcu_operation *operations, size
 }
 
 /* False, with nothing done, if NCCL may have to connect first. Otherwise `result` gets NCCL's, if it was called. */
-static bool submit_in_one_job(fcu_job *job, fcu_comm *comm, const fcu_operation *operation, int *result)
+static FCU_NOINLINE bool submit_in_one_job(fcu_call *call, fcu_comm *comm, const fcu_operation *operation,
+                                           fcu_deadline *deadline, int *result)
 {
     fcu_touch touches[FCU_TOUCHES_PER_OPERATION + 1];
     fcu_step step;
-    fcu_job_lock(job, touches);
-    bool is_connected = fcu_operation_take(job, comm, operation, &step) && !comm->unclaimed &&
+    fcu_job job = fcu_job_on(call, operation->stream, *deadline);
+    fcu_job_lock(&job, touches);
+    bool is_connected = fcu_operation_take(&job, comm, operation, &step) && !comm->unclaimed &&
                         is_seen(comm, fcu_step_signature(0, &step));
-    if (is_connected && fcu_comm_begin_job(job, comm)) {
-        *result = fcu_step_queue_alone(&step, comm, job->stream->native, job->recording);
-        fcu_job_finish(job);
-        if (!*result && !job->recording) {
-            fcu_remember_operation(operation, &step);
-            (void)(fcu_comm_note_work(comm, job->stream, job->number) || fcu_comm_refuse(job->call, comm));
+    if (is_connected && fcu_comm_begin_job(&job, comm)) {
+        *result = fcu_step_queue_alone(&step, comm, job.stream->native, job.recording);
+        fcu_job_finish(&job);
+        if (!*result && !job.recording) {
+            fcu_remember_operation(comm, operation, &step);
+            (void)(fcu_comm_note_work(comm, job.stream, job.number) || fcu_comm_refuse(call, comm));
         }
     }
-    bool is_sound = fcu_job_close(job);
-    job->call->holds_others_up = false;
+    bool is_sound = fcu_job_close(&job);
+    call->holds_others_up = false;
+    *deadline = job.deadline;
     return is_connected || !is_sound;
 }
 
 bool fcu_comm_submit(fcu_call *call, const fcu_operation *operation, uint64_t timeout_ns)
 {
-    fcu_job job;
+    fcu_deadline deadline = {timeout_ns, 0};
     int result = 0;
-    fcu_comm *comm = fcu_comm_open_job(call, &job, operation->comm, operation->stream, timeout_ns);
+    fcu_comm *comm = fcu_comm_use(call, operation->comm, operation->stream);
     if (!comm)
         return false;
     if (FCU_UNLIKELY(operation->kind == FCU_ALL_TO_ALL || comm->unclaimed))
-        return submit_in_two_jobs(call, operation, 1, &job.deadline);
-    if (!fcu_enter(call) || !fcu_comm_take_turn(call, comm, &job.deadline))
+        return submit_in_two_jobs(call, operation, 1, &deadline);
+    if (!fcu_enter(call) || !fcu_comm_take_turn(call, comm, &deadline))
         return false;
-    bool is_settled =
-        fcu_repeat_operation(call, comm, operation, &result) || submit_in_one_job(&job, comm, operation, &result);
+    bool is_settled = fcu_repeat_operation(call, comm, operation, &result) ||
+                      submit_in_one_job(call, comm, operation, &deadline, &result);
     if (FCU_UNLIKELY(breaks_comm(result)))
         fcu_comm_fail_in_nccl(comm, result);
     fcu_comm_end_turn(comm);
     if (FCU_UNLIKELY(result))
         return breaks_comm(result) ? fcu_comm_refuse(call, comm) : fcu_nccl_check(call, result);
-    return FCU_LIKELY(is_settled) ? !call->status : submit_in_two_jobs(call, operation, 1, &job.deadline);
+    return FCU_LIKELY(is_settled) ? !call->status : submit_in_two_jobs(call, operation, 1, &deadline);
 }
