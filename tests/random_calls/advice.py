@@ -9,8 +9,10 @@ T = TypeVar("T")
 MEBIBYTE = 1 << 20
 
 WEIGHTS = {
-    r"fcuCheckpoint.*|fcuCoredumpSet.*": 0,  # they act on the process or the machine
-    r"fcuMulticastCreate|fcuComm(Init.*|GetUniqueId)": 0,  # they wait for other devices or processes
+    r"fcuCheckpointProcessLock|fcuMulticastCreate": 0,  # later calls would wait for another process or device
+    r"fcuComm(InitRank|GetUniqueId)": 0,  # a made-up id names a socket; fcuCommInitFromFile does the work of both
+    r"fcuComm(Init.*|Split)": 0.003,
+    r"fcuComm(Destroy|Abort)|fcuCheckpoint.*|fcuCoredumpSet.*": 0.1,
     r"fcuGetExportTable|fcuDeviceGetNvSciSyncAttributes|fcuToolkitAddRoot|fcuCommGetVersion|fcuCacheClear": 0.02,
     r"fcuCtxCreate|fcuDevicePrimaryCtxReset": 0.02,  # these and the next take long
     r"fcuCompile|fcuModuleCompile": 0.005,
@@ -29,6 +31,10 @@ RULES: dict[str, list[Any]] = {
     r"fcuStreamWaitValue...flags|.*_WAIT_VALUE_FLAGS": [0, 1],
     r".*_CONDITIONAL_NODE_TYPE": [0, 0, 2, 3],  # no while loops
     r".*_FD": [-1],
+    r"fcuCheckpoint.*\.pid": [["pid"]],
+    r".*_COREDUMP_ENABLE_.*": [0, 0, 0, 2],
+    r"fcuCommInitFromFile.size": [1, 1, 1, 1, 0],  # no other rank would come
+    r"fcuComm.*\.(count|bytes)": [0, 1, 4, 16, 64, 2**64 - 1, 2**64 - 1],
     r".*_(SHARED_DATA|WIN32_.*|NV_SCI_.*|HOST_UNIVERSAL_.*)|.*\.(attribute_list|gpu)": [0],
     r".*\.(egl_stream|sync|get_proc_address|adapter|d3d_\w+)|fcuGraphicsEGLRegisterImage.image": [0],
     r".*_ATOMIC_REDUCTION_ADDRESS": [DEVICE],
@@ -50,6 +56,8 @@ HINTS: dict[str, list[Any]] = {
     r".*(\.|_)(grid|block|GRID_DIM|BLOCK_DIM|CLUSTER_DIM)_[yzYZ]": [1, 1, 1, 2],
     r"fcuMem(Address.*|Create|Map|Unmap|SetAccess|GetHandleForAddressRange).bytes": [2 * MEBIBYTE],
     r"fcuLaunch(Run|Submit).bytes": [12],
+    r"fcuComm.*\.(rank|root|peer|color)": [0],
+    r".*_COMM_TIMEOUT_NS": [5 * 10**9],
     r"fcuBuffer(Create|View|Wrap).type": [0],
     r"fcuBufferCreate.flags": [0, 0, 1, 2, 3, 4],
     r"fcuBufferCreate.bytes": [256, 256, 256, 4096, 0, 8 * MEBIBYTE],
@@ -79,6 +87,7 @@ HINTS: dict[str, list[Any]] = {
 
 TEXTS = {
     r".*(DotPrint|DumpToFile).path": ["written", "written", "no/such/folder", ""],
+    r"fcuCommInitFromFile.path": ["meeting"] * 6 + ["no/such/folder"],
     r".*\.path": ["harmless.ptx"] * 6 + ["absent", ""],
     r".*\.source": ['extern "C" __global__ void first(float *data, int count) {}'] * 4 + ["wrong"],
     r".*\.(flags|instances)": [""],
@@ -108,7 +117,7 @@ NODE_STRUCTS = {
     18: ["FABRIC_CPY_BATCH_NODE", "FABRIC_COPY_BATCH_OP"],
 }
 
-SELDOM_STRUCTS = {"JIT", "CTX_CIG", "EXEC_AFFINITY", "RESOURCE_VIEW_DESC", "COMPILE_UNIT", "TOOLKIT"}
+SELDOM_STRUCTS = {"JIT", "CTX_CIG", "EXEC_AFFINITY", "RESOURCE_VIEW_DESC", "COMPILE_UNIT", "TOOLKIT", "COMM"}
 
 # Keys that the description leaves optional, and that few calls can do without.
 WANTED_KEYS = (

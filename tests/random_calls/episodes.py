@@ -12,7 +12,8 @@ from stock import Stock, Thing
 EPISODE_CALLS = 500
 GRAPH_GROUPS = ("graph", "graph_node", "graph_node_types", "graph_exec", "capture")
 THREADS = [THIS_THREAD] * 45 + [OTHER_THREAD] * 4 + [BRIEF_THREAD]
-PLENTIFUL = ("FCU_HANDLE_CONTEXT", "FCU_HANDLE_GREEN_CONTEXT")
+# These take long to make. The odds that a call which lacks one has it made first:
+COSTLY = {"FCU_HANDLE_CONTEXT": 0.1, "FCU_HANDLE_GREEN_CONTEXT": 0.1, "FCU_HANDLE_COMM": 0}
 
 
 def weight_of(name: str) -> float:
@@ -63,7 +64,7 @@ class Episodes:
             if not self.stock.has(kind) and kind in self.makers:
                 makers = self.makers[kind]
                 maker = self.chance.choices(makers, [self.weights[each] for each in makers])[0]
-                if kind not in PLENTIFUL or self.chance.random() < 0.1:
+                if self.chance.random() < COSTLY.get(kind, 1):
                     self.call(maker, depth + 1)
         inventor = Inventor(self.description, self.stock, function, self.home)
         if self.step(name, inventor.arguments(), self.chance.choice(THREADS)):
@@ -102,6 +103,9 @@ class Episodes:
             weight * (20 if functions[name]["group"] in favoured else 1) for name, weight in self.weights.items()
         ]
         self.begin()
+        if "comm" in favoured and self.chance.random() < 0.4:
+            for name in (self.chance.choice(("fcuCommInitAll", "fcuCommInitFromFile")), *["fcuBufferCreate"] * 2):
+                self.call(name)
         for name in self.chance.choices(list(self.weights), weights, k=EPISODE_CALLS):
             self.call(name)
         self.end()

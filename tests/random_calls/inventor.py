@@ -69,6 +69,8 @@ class Inventor:
             return self.home.argument if self.odds(0.9) else 0
         if kind == "FCU_HANDLE_STREAM" and self.odds(0.05 if is_ender else 0.2):
             return self.chance.choice((0, 1, 2, 2))
+        if kind == "FCU_HANDLE_COMM_GROUP" and self.odds(0.6 * ("Group" not in self.function["name"])):
+            return 0
         if kind == "FCU_HANDLE_FUNCTION" and self.stock.has("FCU_HANDLE_KERNEL") and self.odds(0.2):
             kind = "FCU_HANDLE_KERNEL"
         return self.take(kind)
@@ -103,6 +105,8 @@ class Inventor:
             return self.handle(entry.get("kind", ""))
         if role in ("device_address", "host_address"):
             return self.address(role, name)
+        if name.endswith((".send", ".recv", "CommRegister.memory")):
+            return self.take("FCU_HANDLE_BUFFER") if self.odds(0.7) else self.address("device_address", name)
         if role == "callback":
             return ["callback"] if self.odds(0.97) else 0
         if role == "real":

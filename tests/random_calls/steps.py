@@ -9,7 +9,7 @@ An argument is a number, None for NULL, or a list that starts with its form:
     ["native", ARGUMENT]            the driver's pointer for a handle
     ["allocated", ARGUMENT]         a device address if it is still allocated, and else ["device"]
     ["device"], ["zero"]            device memory that lasts as long as the process; a word of it that stays 0
-    ["host", AREA], ["text", TEXT], ["image"], ["callback"]
+    ["host", AREA], ["text", TEXT], ["image"], ["callback"], ["pid"]
 """
 
 import ctypes
@@ -103,7 +103,7 @@ class Caller:
                 return self.hosts[int(area)]
             case ["text", text]:
                 return ctypes.addressof(self.texts.setdefault(text, ctypes.create_string_buffer(text.encode())))
-        lasting = {"device": self.device, "zero": self.zero, "callback": self.callback}
+        lasting = {"device": self.device, "zero": self.zero, "callback": self.callback, "pid": os.getpid()}
         return lasting.get(argument[0]) or ctypes.addressof(self.image)
 
     def run(self, step: Step) -> int:

@@ -67,6 +67,7 @@ def main() -> None:
     start = time.monotonic()
     whole = json.loads(DESCRIPTION.read_text(encoding="utf-8"))
     signal.alarm(3 * HANG_SECONDS)
+    os.environ.update(NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", NCCL_RAS_ENABLE="0")
     caller = Caller(whole["functions"])
     # Queued work may use its memory until the process is gone.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(caller))
