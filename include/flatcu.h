@@ -1997,7 +1997,8 @@ FLATCU_API int32_t fcuHandleImport(uint64_t ctx, uint64_t *handle, int32_t kind,
    - FCU_ERROR_INVALID_HANDLE: The handle is of a kind that has no such pointer, as a prepared launch is. */
 FLATCU_API int32_t fcuHandleNative(uint64_t *native, uint64_t handle);
 
-/* Drops a borrowed handle, and those of what it owns, and leaves the objects alone. Fit for a finalizer. Needs no
+/* Drops a borrowed handle, and those of what it owns, and leaves the objects alone. The handle of another object's
+   part, such as a module's function or a node's graph, lasts as long as that object. Fit for a finalizer. Needs no
    driver.
    - FCU_ERROR_INVALID_HANDLE: flatcu made the object, which needs its own destroy function. */
 FLATCU_API int32_t fcuHandleForget(uint64_t handle);

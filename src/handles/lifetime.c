@@ -58,10 +58,19 @@ bool fcu_adopt(fcu_call *call, fcu_creation creation, uint64_t *handle)
     return adopted;
 }
 
+/* A kernel that a query gave with no module is another library's. If ours is there now, that one was unloaded. */
+static bool is_displaced(const fcu_object *object, const fcu_object *owner)
+{
+    return object->live && owner && owner->origin == FCU_MADE && object->owner == object->context &&
+           (owner->kind == FCU_HANDLE_MODULE || owner->kind == FCU_HANDLE_LIBRARY);
+}
+
 static bool find_or_borrow(fcu_call *call, int32_t kind, void *native, fcu_object *owner, uint64_t *handle)
 {
     fcu_lock(&fcu_table_lock);
     fcu_object *object = fcu_table_find(kind, native, owner);
+    if (object && is_displaced(object, owner))
+        fcu_doom(object, NULL);
     /* A stale match under another owner is an earlier object at a reused address. */
     if (object && !object->live && owner && object->owner != owner)
         object = NULL;
@@ -76,7 +85,7 @@ bool fcu_meet(fcu_call *call, int32_t kind, void *native, fcu_object *owner, uin
         *handle = (uintptr_t)native;
         return true;
     }
-    return find_or_borrow(call, kind, native, settle_owner(call, kind, owner), handle);
+    return find_or_borrow(call, kind, native, owner ? fcu_original(owner) : settle_owner(call, kind, NULL), handle);
 }
 
 bool fcu_meet_part(fcu_call *call, int32_t kind, void *native, fcu_object *owner, uint64_t *handle)
@@ -224,6 +233,17 @@ bool fcu_destroy(fcu_call *call, fcu_object *object)
     return fcu_retire(call, object, destroy) || refuse_stale(call, object);
 }
 
+/* Such as a module's function, a library's module or a node's graph. Only its handle tells what it ends with. */
+static bool ends_with_its_owner(const fcu_object *object)
+{
+    if (object->origin != FCU_BORROWED || object->kind == FCU_HANDLE_DEV_RESOURCE ||
+        object->kind == FCU_HANDLE_DEV_RESOURCE_DESC)
+        return false;
+    if (object->kind == FCU_HANDLE_MODULE)
+        return object->attachment != NULL;
+    return object->owner && object->owner->kind != FCU_HANDLE_CONTEXT && object->owner->kind != FCU_HANDLE_STREAM;
+}
+
 bool fcu_forget(fcu_call *call, fcu_object *object)
 {
     if (object->origin == FCU_MADE || fcu_retains(object))
@@ -231,7 +251,7 @@ bool fcu_forget(fcu_call *call, fcu_object *object)
                         "0x%" PRIx64 " is %s that flatcu made or retained, not a borrowed one. Destroy or release it "
                         "instead.",
                         object->handle, fcu_kinds[object->kind].noun);
-    return fcu_retire(call, object, NULL) || refuse_stale(call, object);
+    return ends_with_its_owner(object) || fcu_retire(call, object, NULL) || refuse_stale(call, object);
 }
 
 bool fcu_retain(fcu_call *call, fcu_object *object, uint32_t count)

@@ -3044,7 +3044,8 @@ func HandleNative(native *uint64, handle uint64) error {
 }
 
 // HandleForget is fcuHandleForget. Drops a borrowed handle, and those of what it owns, and leaves the objects alone.
-// Fit for a finalizer. Needs no driver. FCU_ERROR_INVALID_HANDLE: flatcu made the object, which needs its own destroy
+// The handle of another object's part, such as a module's function or a node's graph, lasts as long as that object. Fit
+// for a finalizer. Needs no driver. FCU_ERROR_INVALID_HANDLE: flatcu made the object, which needs its own destroy
 // function.
 func HandleForget(handle uint64) error {
 	return errorOf(C.go_fcuHandleForget(C.uint64_t(handle)))

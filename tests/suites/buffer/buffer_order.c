@@ -25,6 +25,18 @@ TEST(a_reader_waits_for_a_writer_on_another_stream)
     assert_all_words(y, word_of(3));
 }
 
+TEST(a_download_waits_for_the_writer_though_a_reader_came_between)
+{
+    uint64_t x = new_buffer(4, 0), y = new_buffer(4, FCU_BUFFER_ZEROED), first = new_stream(), second = new_stream();
+    uint32_t word;
+    shared_word *flag = hold_stream(first);
+    launch_fill(x, word_of(3), first);
+    launch_add(x, y, second);
+    assert_fails(FCU_ERROR_NOT_READY, fcuBufferDownload(&word, x, 0, sizeof word, 0, SLOW));
+    *flag = 1;
+    assert_all_words(x, word_of(3));
+}
+
 TEST(readers_of_one_buffer_overlap)
 {
     uint64_t x = new_buffer(4, 0), first = new_stream(), second = new_stream();

@@ -1,6 +1,7 @@
 /* Executable graphs, and what happens when something that a graph uses is destroyed first. */
 #include "graph_tools.h"
 
+#include <cudaTypedefs.h>
 #include <inttypes.h>
 
 TEST(an_update_takes_parameters_or_names_the_node)
@@ -53,6 +54,51 @@ TEST(a_disabled_node_does_nothing)
     assert_ok(fcuGraphNodeGetEnabled(exec, node, &enabled));
     run_exec(exec);
     ck_assert(enabled == 0 && words[0] == 0 && words[1] == 1);
+}
+
+TEST(forgetting_a_function_or_a_child_hides_no_unload)
+{
+    shared_word *word = shared_memory(4);
+    uint64_t context = test_context(), module = own_module(context), graph = test_graph(), outer = test_graph();
+    uint64_t fill = function_of(module, "fill"), node, child, inner, clone, refused;
+    uint64_t asked[] = {FCU_OPT_KERNEL_NODE_FUNC, 0};
+    assert_ok(fcuGraphAddKernelNode(context, &node, graph, FIRST, OPTIONS(FILL_KEYS(fill, word, 1))));
+    assert_ok(fcuGraphAddChildGraphNode(&child, outer, FIRST, graph));
+    assert_ok(fcuGraphChildGraphNodeGetGraph(child, &inner));
+    assert_ok(fcuHandleForget(fill));
+    assert_ok(fcuHandleForget(inner));
+    assert_ok(fcuGraphClone(&clone, graph));
+    assert_ok(fcuGraphKernelNodeGetParams(node, PAIRS(asked)));
+    assert_ok(fcuModuleUnload(module));
+    assert_stale(asked[1]);
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphInstantiate(context, &refused, clone, 0), "a module");
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphInstantiate(context, &refused, outer, 0), "a module");
+    assert_ok(fcuGraphDestroy(clone));
+}
+
+TEST(a_function_is_not_taken_for_another_librarys_that_had_its_address)
+{
+    static const char ptx[] = ".version 7.0\n.target sm_52\n.address_size 64\n.visible .entry k()\n{\nret;\n}\n";
+    uint64_t context = test_context(), graph = test_graph(), imported, node, module;
+    uint64_t asked[] = {FCU_OPT_KERNEL_NODE_FUNC, 0};
+    CUmodule theirs;
+    CUfunction function;
+    assert_ok(fcuCtxPushCurrent(context));
+    ck_assert_int_eq(DRIVER(cuModuleLoadData, 2000)(&theirs, ptx), 0);
+    ck_assert_int_eq(DRIVER(cuModuleGetFunction, 2000)(&function, theirs, "k"), 0);
+    assert_ok(fcuHandleImport(context, &imported, FCU_HANDLE_FUNCTION, ADDRESS(function)));
+    assert_ok(fcuGraphAddKernelNode(context, &node, graph, FIRST, OPTIONS(FCU_OPT_KERNEL_NODE_FUNC, imported)));
+    assert_ok(fcuHandleForget(imported));
+    assert_ok(fcuGraphKernelNodeGetParams(node, PAIRS(asked)));
+    assert_ok(fcuGraphDestroy(graph));
+    ck_assert_int_eq(DRIVER(cuModuleUnload, 2000)(theirs), 0);
+    assert_ok(fcuCtxPopCurrent(NULL));
+
+    assert_ok(fcuModuleLoadData(context, &module, ptx, sizeof ptx));
+    uint64_t ours = function_of(module, "k");
+    assert_ok(fcuModuleUnload(module));
+    assert_stale(ours);
+    (void)fcuHandleForget(asked[1]);
 }
 
 TEST(an_unloaded_module_is_an_error_until_the_node_is_changed)

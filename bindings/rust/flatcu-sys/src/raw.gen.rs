@@ -732,7 +732,7 @@ functions! {
     fn fcuHandleImport(ctx: u64, handle: *mut u64, kind: i32, native: u64);
     /// Gives the driver's own pointer to an object, for another library. Needs no driver. native: It holds for as long as the object lives, and the other library must not destroy it. FCU_ERROR_INVALID_HANDLE: The handle is of a kind that has no such pointer, as a prepared launch is.
     fn fcuHandleNative(native: *mut u64, handle: u64);
-    /// Drops a borrowed handle, and those of what it owns, and leaves the objects alone. Fit for a finalizer. Needs no driver. FCU_ERROR_INVALID_HANDLE: flatcu made the object, which needs its own destroy function.
+    /// Drops a borrowed handle, and those of what it owns, and leaves the objects alone. The handle of another object's part, such as a module's function or a node's graph, lasts as long as that object. Fit for a finalizer. Needs no driver. FCU_ERROR_INVALID_HANDLE: flatcu made the object, which needs its own destroy function.
     fn fcuHandleForget(handle: u64);
     /// Queues a function to run on the host, unless the device fails first. If captured, it runs in each launch of the graph. user_data: Goes to the function. Keep both alive until it has run or, if captured, while a graph holds it.
     fn fcuLaunchHostFunc(stream: u64, function: fcuHostFn, user_data: *mut c_void);
