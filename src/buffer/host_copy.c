@@ -70,6 +70,15 @@ static fcu_stream *stream_to_follow(const fcu_job *job, const fcu_buffer *buffer
     return stream->is_overdue ? NULL : stream;
 }
 
+static bool follows_only(const fcu_job *job, const fcu_buffer *buffer, const fcu_stream *stream)
+{
+    fcu_history *history = &buffer->ledger->history;
+    for (const fcu_access *each = fcu_accesses(history); each < fcu_accesses(history) + history->count; each++)
+        if (fcu_conflict(each->span, job->touches->span) && !fcu_is_known_after(stream, each->stream, each->number))
+            return false;
+    return true;
+}
+
 static bool download_small(fcu_job *job, const fcu_buffer *buffer, void *target)
 {
     fcu_call *call = job->call;
@@ -83,6 +92,7 @@ static bool download_small(fcu_job *job, const fcu_buffer *buffer, void *target)
         return false;
     fcu_stream_release(job->stream);
     job->stream = fcu_stream_keep(stream);
+    job->is_brief = follows_only(job, buffer, stream);
     if (!fcu_job_begin(job))
         return false;
     bool queued =

@@ -282,7 +282,7 @@ bool fcu_job_begin(fcu_job *job)
                               : fcu_pace(job->call, stream, &job->deadline);
     if (!is_ready || !await_turn(job, stream))
         return false;
-    if (!job->lane && fcu_has_company(stream))
+    if (!job->lane && !job->is_brief && fcu_has_company(stream))
         fcu_mark_if_distinct(stream, digest_of(job));
     if (!add_to_histories(job, stream))
         return false;

@@ -36,6 +36,7 @@ typedef struct {
     bool is_unseen;  /* see fcu_access */
     bool stays_open; /* bare work will follow on the stream */
     bool only_waits; /* the stream follows other work, and nothing has to follow it */
+    bool is_brief;   /* to wait for it too costs next to nothing, so the work before it needs no event of its own */
     uint32_t steps;  /* how many more calls of the driver's than one it queues */
 
     /* Set by the begin. */

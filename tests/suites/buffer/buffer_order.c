@@ -433,6 +433,19 @@ TEST(a_wait_for_the_context_covers_every_stream)
     assert_ok(fcuStreamQuery(stream));
 }
 
+TEST(no_event_comes_between_a_kernel_and_the_read_of_its_result, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t stream = new_stream(), x = new_buffer(4, FCU_BUFFER_ZEROED), records = 0;
+    launch_increment(x, new_stream());
+    for (uint32_t i = 0; i < 10; i++) {
+        launch_increment(x, stream);
+        records = SIM(calls)("cuEventRecord");
+        assert_all_words(x, i + 2);
+    }
+    ck_assert_uint_eq(SIM(calls)("cuEventRecord"), records + 1);
+}
+
 TEST(one_stream_needs_no_events_and_no_allocations, .alone = true)
 {
     uint64_t x = new_buffer(4, FCU_BUFFER_ZEROED), records = 0, allocations = 0;
