@@ -15,7 +15,7 @@ struct Pair { int a, b; };
 __global__ void gather(flatcu::view<const int, 3> from, int *to) {
     for (long long i = 0; i < from.size(); i++) to[i] = from[i];
 }
-__global__ void transpose(flatcu::view<const int, 2> from, char gap, flatcu::view<int, 2> to) {
+__global__ void transpose(flatcu::view<const int, 2> from, signed char gap, flatcu::view<int, 2> to) {
     for (int i = 0; i < from.shape[0]; i++) for (int j = 0; j < from.shape[1]; j++) to(j, i) = from(i, j);
 }
 __global__ void sum(flatcu::view<Pair, 1> pairs) { pairs(0).a += pairs(1).b; }"""
