@@ -92,4 +92,4 @@ def race_solvers(race: Race, context: flatcu.Context) -> None:
     ours, theirs = WithFlatcu(context), WithCuPy()
     steps = ours.solve()
     assert steps == theirs.solve() > 0
-    race.run(f"conjugate gradients, {steps} steps", 1, 2, ours.solve, cupy=theirs.solve)
+    race.run(f"conjugate gradients, {steps} steps", 1, 1, ours.solve, rounds=151, cupy=theirs.solve)

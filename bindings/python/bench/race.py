@@ -14,10 +14,10 @@ class Race:
         self.settle = settle
         self.missed: list[str] = []
 
-    def run(self, label: str, most: float, calls: int, ours: Step, **peers: Step) -> None:
+    def run(self, label: str, most: float, calls: int, ours: Step, *, rounds: int = ROUNDS, **peers: Step) -> None:
         sides = {"flatcu": ours, **peers}
         times: dict[str, list[float]] = {name: [] for name in sides}
-        for _ in range(ROUNDS if calls > 1 else ROUNDS // 4):
+        for _ in range(rounds):
             for name, step in sides.items():
                 self.settle()
                 start = time.perf_counter()

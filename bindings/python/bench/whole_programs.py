@@ -147,7 +147,9 @@ def race_copies(race: Race, context: Context) -> None:
     length = 1 << 27
     buffer, array = Buffer.zeros(context, length, "float32"), cupy.zeros(length, "f")
     tensor = torch.zeros(length, device="cuda")
-    race.run("512 MiB into a new array", 1, 1, lambda: numpy.asarray(buffer), cupy=array.get, torch=tensor.cpu)
+    race.run(
+        "512 MiB into a new array", 1, 1, lambda: numpy.asarray(buffer), rounds=5, cupy=array.get, torch=tensor.cpu
+    )
 
 
 def time_compile(name: str, source: str, folder: str) -> float:
