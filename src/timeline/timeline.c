@@ -1,5 +1,6 @@
 #include "timeline/timeline.h"
 
+#include "driver/loader.h"
 #include "handles/reports/names.h"
 #include "os/memory.h"
 #include "os/process.h"
@@ -8,6 +9,10 @@
 
 /* It bounds a timeline's memory. The driver's own queues hold less work than this. */
 enum { MOST_PIECES = 1 << 15 };
+
+/* From the return of a launch to the start of its kernel on an idle H200; and the longest launch that cannot have
+   waited for its kernel. */
+enum { KERNEL_ON_ITS_WAY_NS = 2500, LONGEST_LAUNCH_NS = 30000 };
 
 static fcu_timeline *timeline_of(CUcontext context)
 {
@@ -105,12 +110,21 @@ fcu_piece *fcu_timeline_begin(CUcontext context, CUstream stream)
     return piece;
 }
 
+/* When the host is slower than the device, the stream is idle between the end of one kernel and the next. */
+static uint64_t earliest_start(const fcu_piece *piece, const fcu_work *work)
+{
+    uint64_t now = work && work->shape.grid[0] && !fcu_under.blocking ? fcu_now() : UINT64_MAX;
+    return now - piece->queued_time < LONGEST_LAUNCH_NS ? now + KERNEL_ON_ITS_WAY_NS : piece->queued_time;
+}
+
 void fcu_timeline_end(fcu_piece *piece, const fcu_work *work)
 {
     if (!piece)
         return;
     fcu_traced_work *of_call = fcu_trace_work_of_call();
     fcu_track *track = piece->track;
+    if (piece->adjoins)
+        piece->earliest_start = earliest_start(piece, work);
     piece->is_marked = work && piece->is_marked && mark_piece(piece, &piece->end);
     piece->has_flow = piece->is_marked && of_call && !of_call->flow;
     if (work)

@@ -60,8 +60,8 @@ static CUresult time_piece(const fcu_piece *piece, uint64_t *start, uint64_t *en
     /* Slices on one row must not overlap, which two anchors or two threads could make them do. */
     *start = *start > track->end_time ? *start : track->end_time;
     *end = *start + ((int64_t)duration > 0 ? duration : 0);
-    if (piece->adjoins && *start < piece->queued_time && piece->queued_time < *end)
-        *start = piece->queued_time;
+    if (piece->adjoins && *start < piece->earliest_start && piece->earliest_start < *end)
+        *start = piece->earliest_start;
     return status;
 }
 

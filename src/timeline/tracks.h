@@ -22,6 +22,7 @@ typedef struct fcu_piece {
     bool adjoins; /* the end of the piece before serves as its start, which saves a launch an event */
     bool is_marked, has_flow;
     uint64_t serial, queued_time;
+    uint64_t earliest_start; /* of one that adjoins */
     fcu_work work;
 } fcu_piece;
 

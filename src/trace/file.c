@@ -16,7 +16,8 @@ enum {
     TRACE_BUFFER_BYTES = 2 << 20,
     TRACE_TEXT_BYTES = 256 << 10,
     TRACE_NAP_NS = 2000000,
-    /* A write costs about as much as a launch, so only this many in a row, and then one a while, are made at once. */
+    /* A write costs about as much as a launch, so only this many in a row are made at once, and then one for each
+       pause of this length. */
     PROMPT_WRITES = 256,
     NS_PER_PROMPT_WRITE = 10000000,
     LARGEST_PROMPT_WRITE = 8 << 10,
@@ -128,10 +129,10 @@ static bool may_write_promptly(uint64_t now)
     uint64_t time = now + most - fcu_trace_epoch;
     if (time > filling.prompt_credit_from + most)
         filling.prompt_credit_from = time - most;
-    if (time < filling.prompt_credit_from + NS_PER_PROMPT_WRITE)
-        return false;
-    filling.prompt_credit_from += NS_PER_PROMPT_WRITE;
-    return true;
+    bool has_credit = time >= filling.prompt_credit_from + NS_PER_PROMPT_WRITE;
+    /* A rush earns none, since its write would wait for all of the trace's thread's. */
+    filling.prompt_credit_from = has_credit ? filling.prompt_credit_from + NS_PER_PROMPT_WRITE : time;
+    return has_credit;
 }
 
 void fcu_trace_write(fcu_trace_formatter format, const void *record, size_t size, uint64_t now, bool urgent)
