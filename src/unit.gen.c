@@ -409,6 +409,7 @@
 #include "comm/registration.c"
 #include "comm/rendezvous.c"
 #include "comm/repeat.c"
+#undef NO_ERA
 #include "comm/report.c"
 #define note_part note_part_in_comm_submit
 #include "comm/submit.c"

@@ -75,6 +75,20 @@ static inline void fcu_mark_if_distinct(fcu_stream *stream, uint64_t digest)
     stream->latest = digest;
 }
 
+/* What is known about work that repeats holds until anything else takes the order's lock, or a history gets a new
+   entry. Either begins a new era. */
+extern FCU_HIDDEN uint64_t fcu_era, fcu_takings_at_last_repeat;
+
+/* Such work calls this each time that it takes the lock. */
+static FCU_ALWAYS_INLINE void fcu_note_repeat(void)
+{
+    /* A buffer that a callback has destroyed is stale before it takes the lock. */
+    if (fcu_order_lock.takings != ++fcu_takings_at_last_repeat || fcu_work_queued) {
+        fcu_era++;
+        fcu_takings_at_last_repeat = fcu_order_lock.takings;
+    }
+}
+
 /* What can change about a stream that fcu_ready_stream gave, while only work that repeats takes the lock. */
 static inline bool fcu_is_still_ready(fcu_stream *stream)
 {

@@ -2,6 +2,8 @@
 
 #include "os/memory.h"
 
+#define NO_ERA UINT64_MAX
+
 /* Makes the operand a bare address, since nothing keeps its block once the lock is let go. */
 static bool remember_use(fcu_known_operation *known, const fcu_comm *comm, uint64_t handle, fcu_operand *operand,
                          fcu_use_kind kind)
@@ -22,7 +24,7 @@ static bool remember_use(fcu_known_operation *known, const fcu_comm *comm, uint6
 
 void fcu_remember_operation(fcu_comm *comm, const fcu_operation *operation, const fcu_step *step)
 {
-    fcu_known_operation known = {.operation = *operation, .step = *step};
+    fcu_known_operation known = {.operation = *operation, .step = *step, .era = NO_ERA};
     /* In place, the write covers the read. */
     bool only_writes = operation->send == operation->recv && step->send.bytes == step->recv.bytes;
     if (!(only_writes || remember_use(&known, comm, operation->send, &known.step.send, FCU_READS)) ||
@@ -32,4 +34,28 @@ void fcu_remember_operation(fcu_comm *comm, const fcu_operation *operation, cons
     comm->known = comm->known ? comm->known : fcu_calloc(FCU_REMEMBERED_OPERATIONS, sizeof *comm->known);
     if (comm->known)
         *fcu_place_of_operation(comm, operation) = known;
+}
+
+static bool find_known_use(const fcu_known_use *use, const fcu_stream *stream, fcu_access **access)
+{
+    fcu_block *block = use->block;
+    return use->slot->live == use->handle && block->address == use->block_address && !block->has_writer &&
+           !block->readers && !block->born_in && fcu_history_find_repeat(&block->history, use->span, stream, access) &&
+           *access;
+}
+
+bool fcu_find_known_uses(fcu_call *call, const fcu_comm *comm, fcu_known_operation *known)
+{
+    known->era = NO_ERA;
+    known->stream = fcu_ready_stream(call, known->operation.stream);
+    if (!known->stream || known->stream->context != comm->streams)
+        return false;
+    for (size_t i = 0; i < known->use_count; i++)
+        if (!find_known_use(&known->uses[i], known->stream, &known->accesses[i]))
+            return false;
+    for (size_t i = 0; i < known->use_count; i++)
+        known->accesses[i]->is_unseen = false;
+    known->digest = fcu_digest_uses(known->accesses, known->accesses + known->use_count);
+    known->era = fcu_era;
+    return true;
 }

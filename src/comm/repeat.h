@@ -19,6 +19,12 @@ typedef struct fcu_known_operation {
     fcu_operation operation;
     fcu_step step; /* on bare addresses */
     size_t use_count;
+
+    /* Found in this era. */
+    uint64_t era, digest;
+    fcu_stream *stream;
+    fcu_access *accesses[2];
+
     fcu_known_use uses[2];
 } fcu_known_operation;
 
@@ -32,33 +38,24 @@ static inline fcu_known_operation *fcu_place_of_operation(const fcu_comm *comm, 
     return &comm->known[mixed / (UINT64_MAX / FCU_REMEMBERED_OPERATIONS + 1)];
 }
 
-static FCU_ALWAYS_INLINE bool fcu_find_known_use(const fcu_known_use *known, const fcu_stream *stream, fcu_access **use)
-{
-    fcu_block *block = known->block;
-    return known->slot->live == known->handle && block->address == known->block_address && !block->has_writer &&
-           !block->readers && !block->born_in && fcu_history_find_repeat(&block->history, known->span, stream, use) &&
-           *use;
-}
+/* For a new era, with fcu_order_lock. False if it needs a job. */
+bool fcu_find_known_uses(fcu_call *call, const fcu_comm *comm, fcu_known_operation *known);
 
-/* Needs fcu_order_lock. Gives it the next number of its stream, or NULL if it needs a job. */
+/* Needs fcu_order_lock, newly taken. Gives it the next number of its stream, or NULL if it needs a job. */
 static FCU_ALWAYS_INLINE fcu_stream *fcu_place_known_operation(fcu_call *call, const fcu_comm *comm,
-                                                               const fcu_known_operation *known)
+                                                               fcu_known_operation *known)
 {
-    fcu_access *uses[2];
-    size_t count = known->use_count;
-    fcu_stream *stream = fcu_ready_stream(call, known->operation.stream);
-    if (FCU_UNLIKELY(!stream || stream->context != comm->streams))
+    fcu_note_repeat();
+    bool still_holds = known->era == fcu_era && (known->operation.stream ? fcu_is_still_ready(known->stream)
+                                                                         : fcu_ready_stream(call, 0) == known->stream);
+    if (FCU_UNLIKELY(!still_holds) && !fcu_find_known_uses(call, comm, known))
         return NULL;
-    for (size_t i = 0; i < count; i++)
-        if (FCU_UNLIKELY(!fcu_find_known_use(&known->uses[i], stream, &uses[i])))
-            return NULL;
+    fcu_stream *stream = known->stream;
     if (fcu_has_company(stream))
-        fcu_mark_if_distinct(stream, fcu_digest_uses(uses, uses + count));
+        fcu_mark_if_distinct(stream, known->digest);
     uint64_t number = ++stream->issued;
-    for (size_t i = 0; i < count; i++) {
-        uses[i]->number = number;
-        uses[i]->is_unseen = false;
-    }
+    for (size_t i = 0; i < known->use_count; i++)
+        known->accesses[i]->number = number;
     atomic_store_explicit(&stream->is_queueing, true, memory_order_relaxed);
     return stream;
 }
@@ -67,7 +64,7 @@ static FCU_ALWAYS_INLINE fcu_stream *fcu_place_known_operation(fcu_call *call, c
 static FCU_ALWAYS_INLINE bool fcu_repeat_operation(fcu_call *call, fcu_comm *comm, const fcu_operation *operation,
                                                    int *result)
 {
-    const fcu_known_operation *known = comm->known ? fcu_place_of_operation(comm, operation) : NULL;
+    fcu_known_operation *known = comm->known ? fcu_place_of_operation(comm, operation) : NULL;
     if (FCU_UNLIKELY(!known || comm->unclaimed || memcmp(&known->operation, operation, sizeof *operation) != 0))
         return false;
     fcu_lock(&fcu_order_lock);
@@ -83,6 +80,7 @@ static FCU_ALWAYS_INLINE bool fcu_repeat_operation(fcu_call *call, fcu_comm *com
     atomic_store_explicit(&stream->is_queueing, false, memory_order_release);
     if (!is_noted && !*result) {
         fcu_lock(&fcu_order_lock);
+        fcu_note_repeat();
         is_noted = fcu_comm_note_work(comm, stream, number);
         fcu_unlock(&fcu_order_lock);
         if (!is_noted)

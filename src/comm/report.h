@@ -29,7 +29,8 @@ static inline void fcu_comm_after_steps(const fcu_comm *comm, CUstream stream, f
 }
 
 /* Queues a step that is in no group, and gives NCCL's result. */
-static inline int fcu_step_queue_alone(const fcu_step *step, fcu_comm *comm, CUstream stream, bool is_captured)
+static FCU_ALWAYS_INLINE int fcu_step_queue_alone(const fcu_step *step, fcu_comm *comm, CUstream stream,
+                                                  bool is_captured)
 {
     fcu_piece *piece = fcu_comm_before_steps(comm, stream);
     fcu_comm_count_visit(comm);

@@ -5,7 +5,6 @@
 enum { LONGEST_HISTORY = 8 };
 
 fcu_known_launch fcu_known_launches[FCU_REMEMBERED_LAUNCHES];
-uint64_t fcu_launch_era, fcu_takings_at_last_launch;
 
 /* An entry that an earlier argument has found must stay what it is. */
 static FCU_NOINLINE fcu_access *enter_once(const fcu_known_launch *launch, fcu_history *history, fcu_span span,
@@ -14,7 +13,7 @@ static FCU_NOINLINE fcu_access *enter_once(const fcu_known_launch *launch, fcu_h
     for (fcu_access *const *use = launch->uses; use < launch->uses_end; use++)
         if ((uintptr_t)*use - (uintptr_t)fcu_accesses(history) < history->count * sizeof **use)
             return NULL;
-    fcu_launch_era++;
+    fcu_era++;
     return fcu_history_enter(history, span, stream);
 }
 
@@ -87,7 +86,7 @@ bool fcu_learn_launch(fcu_call *call, fcu_known_launch *launch, const fcu_object
     launch->digest = 0;
     for (fcu_access *const *use = launch->uses; use < launch->uses_end; use++)
         (*use)->is_unseen = false;
-    launch->era = fcu_launch_era;
+    launch->era = fcu_era;
     launch->function = function->handle;
     return true;
 }

@@ -29,10 +29,8 @@ typedef struct {
     fcu_access *uses[FCU_DIRECT_ARGUMENTS + 1];
 } fcu_known_launch;
 
-/* A loop of launches checks each once: what is known holds until anything else takes the order's lock, or a history
-   gets a new entry. Either begins a new era. */
+/* A loop of launches checks each once an era. */
 extern FCU_HIDDEN fcu_known_launch fcu_known_launches[FCU_REMEMBERED_LAUNCHES];
-extern FCU_HIDDEN uint64_t fcu_launch_era, fcu_takings_at_last_launch;
 
 /* Needs fcu_order_lock, and the launch's `signature` and `named`. False if the launch needs a job. */
 bool fcu_learn_launch(fcu_call *call, fcu_known_launch *launch, const fcu_object *function, const uint64_t *marks,
@@ -60,12 +58,8 @@ static FCU_ALWAYS_INLINE fcu_known_launch *fcu_know_launch(fcu_call *call, const
 {
     uint64_t handle = atomic_load_explicit(&function->handle, memory_order_relaxed);
     fcu_known_launch *launch = &fcu_known_launches[handle % FCU_REMEMBERED_LAUNCHES];
-    /* A buffer that a callback has destroyed is stale before it takes the lock. */
-    if (fcu_order_lock.takings != ++fcu_takings_at_last_launch || fcu_work_queued) {
-        fcu_launch_era++;
-        fcu_takings_at_last_launch = fcu_order_lock.takings;
-    }
-    if (FCU_LIKELY(launch->era == fcu_launch_era && launch->function == handle && launch->signature == signature &&
+    fcu_note_repeat();
+    if (FCU_LIKELY(launch->era == fcu_era && launch->function == handle && launch->signature == signature &&
                    launch->named == stream && fcu_has_same_arguments(launch, marks, signature->count, args) &&
                    (stream ? fcu_is_still_ready(launch->stream) : fcu_ready_stream(call, 0) == launch->stream)))
         return launch;

@@ -104,10 +104,10 @@ int main(void)
                                   {.name = "fcuCommAllReduce, addresses", time_calls, &ways[1]},
                                   {.name = "fcuCommAllReduce, buffers", time_calls, &ways[2]}};
         /* Ranks that share a device take milliseconds for each. */
-        calls = size > devices ? 8 : 200;
+        calls = size <= devices ? 100 : i == 0 ? 16 : 4;
         counts_the_wait = i > 0;
         waits_for_each = i == 2;
-        race(contenders, COUNT_OF(contenders), size > devices ? 11 : 61);
+        race(contenders, COUNT_OF(contenders), size <= devices ? 301 : i == 0 ? 15 : 5);
         if (rank == 0) {
             printf("NCCL %d, %d ranks, %d floats, %s:\n", version, size, ELEMENTS, measures[i]);
             print_times(contenders, COUNT_OF(contenders), 1e6, "µs");

@@ -133,6 +133,21 @@ static void await_used_bytes(uint64_t wanted)
         nap(MILLISECONDS);
 }
 
+TEST(a_repeated_operation_follows_a_buffer_that_sharing_has_moved, .alone = true, .once = true)
+{
+    char share[FCU_BUFFER_SHARE_SIZE];
+    uint64_t comm = one_rank(), stream = new_stream();
+    uint64_t own = int_buffer(test_context(), INTS(0)), sum = int_buffer(test_context(), INTS(0));
+    for (int32_t round = 1; round <= 4; round++) {
+        if (round == 3)
+            assert_ok(fcuBufferShare(share, sizeof share, own, FOREVER));
+        launch_increment(own, stream);
+        for (int i = 0; i < 2; i++)
+            assert_ok(fcuCommAllReduce(comm, own, sum, WHOLE, FCU_COMM_SUM, stream, 0, FOREVER));
+        assert_ints(sum, round);
+    }
+}
+
 TEST(a_registration_keeps_its_buffer_until_it_or_the_communicator_ends, .alone = true, .once = true)
 {
     uint64_t comm = one_rank();
