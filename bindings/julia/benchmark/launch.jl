@@ -68,16 +68,19 @@ function main()::Nothing
     x, y = DeviceBuffer{Float32}(context, undef, 1), DeviceBuffer{Float32}(context, undef, 1)
     kernel, declared = Kernel(code, "empty4"), Kernel(code, "empty4", (Int32, Float32, Ptr{Float32}, Ptr{Float32}))
     launcher(launch) = n -> launch(n, 2, x, y; stream)
-    race(stream, "bare cuLaunchKernel" => bare_launcher(kernel, stream), "Raw.fcuLaunch" => raw_launcher(kernel, x, y, stream),
-         "Julia, ordinary" => launcher(kernel), "Julia, declared" => launcher(declared), "Julia, prepared" => launcher(prepare(kernel)))
+    # The bare call has its own stream, since flatcu is more careful with one that it has given out.
+    lent = Stream(context)
+    race(("bare cuLaunchKernel", bare_launcher(kernel, lent), lent), ("Raw.fcuLaunch", raw_launcher(kernel, x, y, stream), stream),
+         ("Julia, ordinary", launcher(kernel), stream), ("Julia, declared", launcher(declared), stream),
+         ("Julia, prepared", launcher(prepare(kernel)), stream))
     lateness(context, stream)
 end
 
-function race(stream::Stream, contenders::Pair...)::Nothing
+function race(contenders::Tuple{String,Function,Stream}...)::Nothing
     times = [Float64[] for _ in contenders]
     for round in 0:ROUNDS, turn in eachindex(contenders)
         i = mod1(round + turn, length(contenders))
-        time = microseconds(last(contenders[i]), stream)
+        time = microseconds(contenders[i][2:3]...)
         round > 0 && push!(times[i], time)
     end
     foreach(sort!, times)

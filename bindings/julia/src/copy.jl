@@ -14,18 +14,27 @@ end
 
 function upload(buffer::DeviceBuffer{T}, host::Contiguous{T}, stream::AnyStream)::Nothing where {T}
     bytes, context = length(host) * stride_of(T), context_of(buffer)
-    status = GC.@preserve host await(() -> park(buffer, WRITE, upload_stream(stream, context))) do timeout
-        Raw.fcuBufferUpload(open_handle(buffer), 0, pointer(host), bytes, upload_stream(stream, context), timeout)
-    end
-    check(status)
+    attempt(timeout) = Raw.fcuBufferUpload(open_handle(buffer), 0, pointer(host), bytes, upload_stream(stream, context), timeout)
+    parked() = park(buffer, WRITE, upload_stream(stream, context))
+    check(GC.@preserve host await(attempt, parked, _ -> (queue_upload(buffer, host, stream); true)))
+end
+
+# An upload that went on after an interrupt could overwrite later work. This one has its place in the order at once.
+@noinline function queue_upload(buffer::DeviceBuffer{T}, host::Contiguous{T}, stream::AnyStream)::Nothing where {T}
+    is_lent(buffer) && synchronize(buffer)
+    staged = task_local_storage(() -> PinnedBuffer(context_of(buffer), host), :flatcu_scope, nothing) # in no capture
+    closing(_ -> copy_between(buffer, staged, stream), staged)
 end
 
 function download(host::Contiguous{T}, buffer::DeviceBuffer{T}, stream::AnyStream)::Nothing where {T}
     queue = stream === nothing ? UInt64(0) : handle(stream)
-    status = GC.@preserve host await(() -> park(buffer, READ, queue)) do timeout
-        Raw.fcuBufferDownload(pointer(host), open_handle(buffer), 0, sizeof(buffer), queue, timeout)
+    into(array, timeout) = GC.@preserve array Raw.fcuBufferDownload(pointer(array), open_handle(buffer), 0, sizeof(buffer), queue, timeout)
+    # Nothing may write to the caller's array after an interrupt.
+    function outlasted(timeout)
+        own = Vector{T}(undef, length(buffer))
+        return outlast(timeout -> into(own, timeout), timeout) && (copyto!(host, own); true)
     end
-    check(status)
+    check(await(timeout -> into(host, timeout), () -> park(buffer, READ, queue), outlasted))
 end
 
 function copy_between(destination::Buffer{T}, source::Buffer{T}, stream::AnyStream)::Nothing where {T}

@@ -7,26 +7,62 @@ const READ, WRITE = Int32(Raw.FCU_BUFFER_READ), Int32(Raw.FCU_BUFFER_WRITE)
 const ASK_NANOSECONDS = UInt64(100_000)
 # Parking ends a wait about 0.4 ms late, and a sleep up to 2 ms. Each begins when that is a fiftieth of the wait.
 const PARK_AFTER_NANOSECONDS, SLEEP_AFTER_NANOSECONDS = 20_000_000, 100_000_000
+# How long the thread that hears Ctrl-C may stay in the library.
+const SLICE_NANOSECONDS = UInt64(100_000_000)
 
 # Repeats `attempt(timeout_ns)` until it is ready, and gives its status. Between attempts, `parked()` waits for the
-# work in its way if it can, and says whether there was any.
-@inline function await(attempt::A, parked::P = Returns(false))::Int32 where {A,P}
+# work in its way if it can, and says whether there was any. Each attempt starts afresh, so none may succeed while
+# other tasks keep adding work. Then `outlasted(timeout_ns)` tries to do the same job, and says whether it has.
+@inline function await(attempt::A, parked::P, outlasted::O = timeout -> outlast(attempt, timeout))::Int32 where {A,P,O}
     status = attempt(ASK_NANOSECONDS)
-    return status == NOT_READY ? keep_asking(attempt, parked) : status
+    return status == NOT_READY ? keep_asking(attempt, parked, outlasted) : status
 end
 
-@noinline function keep_asking(attempt::A, parked::P)::Int32 where {A,P}
-    start, parkings = time_ns(), 0
+@inline await(attempt::A) where {A} = await(attempt, Returns(false), Returns(false))
+
+@noinline function keep_asking(attempt::A, parked::P, outlasted::O)::Int32 where {A,P,O}
+    start, parkings, next_long_attempt = time_ns(), 0, UInt64(SLEEP_AFTER_NANOSECONDS)
     while true
         waited = time_ns() - start
         parkings = waited >= PARK_AFTER_NANOSECONDS && parked() ? parkings + 1 : 0
-        if parkings == 0
+        if parkings > 1
+            outlasted(2 * (time_ns() - start - waited)) && return 0
+        elseif parkings == 0 && waited >= next_long_attempt
+            # The work is on a stream that is not ours, which may be fed too.
+            next_long_attempt = 2 * waited
+            outlasted(waited ÷ 8) && return 0
+        elseif parkings == 0
             waited < SLEEP_AFTER_NANOSECONDS ? yield() : sleep(0.001)
         end
-        # Other tasks keep adding work, so only an attempt that outlasts their queue can succeed.
-        status = attempt(parkings > 1 ? 2 * (time_ns() - start - waited) : ASK_NANOSECONDS)
+        status = attempt(ASK_NANOSECONDS)
         status == NOT_READY || return status
     end
+end
+
+# Whether one long attempt succeeds. Only the first thread hears Ctrl-C, so the last one makes it. It may then go on after
+# an interrupt, and must do no harm. A failure is left for the caller's next attempt, since its message is the thread's.
+function outlast(attempt::A, timeout::UInt64)::Bool where {A}
+    last_thread = Threads.nthreads(:interactive) + Threads.nthreads(:default)
+    last_thread == 1 && return outlast_in_slices(attempt, timeout)
+    task = Task() do
+        try
+            attempt(timeout) == 0
+        catch
+            false
+        end
+    end
+    # This is how `Threads.@threads :static` places its tasks.
+    ccall(:jl_set_task_tid, Cint, (Any, Cint), task, last_thread - 1)
+    return fetch(schedule(task))
+end
+
+# No task can add work while this holds the only thread.
+function outlast_in_slices(attempt::A, timeout::UInt64)::Bool where {A}
+    for left in reverse(timeout%SLICE_NANOSECONDS:SLICE_NANOSECONDS:timeout)
+        status = attempt(min(left, SLICE_NANOSECONDS))
+        status == NOT_READY || return status == 0
+    end
+    return false
 end
 
 function await_token(notifier::UInt64)::Nothing

@@ -22,10 +22,18 @@ end
 say(1; stream)
 is_parked() = isempty(Base.workqueue_for(1))
 hold_and_wait(() -> @async (timedwait(is_parked, 60; pollint = 0.01); flag[1] = 1))
+outlast(timeout) = FlatCU.outlast(slice -> FlatCU.ask(stream, slice), UInt64(timeout))
+outlast(10^9)
 println("waited")
 
 try
     hold_and_wait(() -> println("holding"))
+catch reason
+    println(reason)
+end
+try
+    println("outlasting")
+    outlast(10^12)
 catch reason
     println(reason)
 end

@@ -9,6 +9,9 @@ end
     @test [readline(child) for _ in 1:3] == ["kernel 1", "waited", "holding"]
     sleep(0.1)
     kill(child, Base.SIGINT)
+    @test [readline(child) for _ in 1:2] == ["InterruptException()", "outlasting"]
+    sleep(0.1)
+    kill(child, Base.SIGINT)
     @test readlines(child) == ["InterruptException()", "kernel 2"]
     @test success(child)
 end

@@ -82,16 +82,35 @@ end
 end
 
 @testset "waits end though another task keeps the device busy" begin
-    stream, data, is_over, deadline = Stream(context), DeviceBuffer(context, UInt32[0]), Ref(false), time() + 60
-    add() = (spin(15_000_000; stream); fill!(data, 1; stream); record!(Event(context), stream))
-    queued = [add() for _ in 1:3]
-    feeder = @async while !is_over[] && time() < deadline
-        synchronize(popfirst!(push!(queued, add())))
+    # The second stream is one that `context` does not know.
+    Context() do other
+        for owner in (context, other)
+            stream, data, is_over, deadline = Stream(owner), DeviceBuffer(context, UInt32[0]), Ref(false), time() + 60
+            source, target = (DeviceBuffer(context, zeros(UInt32, 2000)) for _ in 1:2)
+            add() = (spin(5_000_000; stream); fill!(data, 1; stream); copyto!(target, source; stream); record!(Event(context), stream))
+            queued = [add() for _ in 1:5]
+            feeder = @async while !is_over[] && time() < deadline
+                synchronize(popfirst!(push!(queued, add())))
+            end
+            foreach(synchronize, (stream, context, data))
+            copyto!(source, UInt32(1):UInt32(2000))
+            @test Array(data) == [1] && Array(source) == 1:2000 && !istaskdone(feeder)
+            is_over[] = true
+            wait(feeder)
+            synchronize(stream)
+        end
     end
-    foreach(synchronize, (stream, context, data))
-    @test Array(data) == [1] && !istaskdone(feeder)
-    is_over[] = true
-    wait(feeder)
+end
+
+Threads.nthreads() > 1 && @testset "an attempt that outlasts other tasks' work can be interrupted" begin
+    flag, stream, has_begun = new_flag(), Stream(context), Threads.Atomic{Bool}(false)
+    wait_for_flag(flag; stream)
+    attempt(timeout) = (has_begun[] = true; FlatCU.ask(stream, timeout))
+    waiter = @async failure_of(() -> FlatCU.outlast(attempt, typemax(UInt64)))
+    @test timedwait(() -> has_begun[], 40; pollint = 0.01) == :ok && !istaskdone(waiter)
+    schedule(waiter, InterruptException(); error = true)
+    @test fetch(waiter) isa InterruptException && !isready(stream)
+    flag[1] = 1
     synchronize(stream)
 end
 
