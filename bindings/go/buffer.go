@@ -5,7 +5,6 @@ import (
 	"errors"
 	"reflect"
 	"runtime"
-	"sync/atomic"
 	"unsafe"
 
 	"flatcu.invalid/flatcu.git/bindings/go/raw"
@@ -46,7 +45,7 @@ func newBuffer[T any](ctx context.Context, c *Context, length int, flags ...Buff
 	if err != nil {
 		return nil, err
 	}
-	b := &Buffer[T]{memory{length: length, isExposed: new(atomic.Bool)}}
+	b := &Buffer[T]{memory{length: length}}
 	err = c.create(&b.resource, "buffer", raw.BufferDestroy, func(context uint64, made *uint64) error {
 		return withRoom(func() error {
 			return persist(ctx, func(timeout uint64) error {

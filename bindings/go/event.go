@@ -47,10 +47,11 @@ func (e *Event) Done() (bool, error) {
 // Synchronize waits for the marked work. If ctx ends first, the work goes on.
 func (e *Event) Synchronize(ctx context.Context) error {
 	return e.call(func(event uint64) error {
-		if err := poll(func(timeout uint64) error { return raw.EventSynchronizeFor(event, timeout) }); !isNotReady(err) {
+		attempt := func(timeout uint64) error { return raw.EventSynchronizeFor(event, timeout) }
+		if err := poll(attempt); !isNotReady(err) {
 			return err
 		}
-		return e.context.awaitThrough(ctx, func(proxy uint64) error { return raw.StreamWaitEvent(proxy, event, 0) })
+		return outlast(ctx, attempt)
 	})
 }
 

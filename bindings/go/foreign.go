@@ -2,16 +2,14 @@ package flatcu
 
 import (
 	"context"
-	"sync/atomic"
 	"unsafe"
 
 	"flatcu.invalid/flatcu.git/bindings/go/raw"
 )
 
 // adopt runs a raw function that makes a buffer of memory that exists already, and finds its length.
-func adopt[T any](c *Context, isExposed bool, open func(context uint64, made *uint64) error) (*Buffer[T], error) {
-	b := &Buffer[T]{memory{isExposed: new(atomic.Bool)}}
-	b.isExposed.Store(isExposed)
+func adopt[T any](c *Context, open func(context uint64, made *uint64) error) (*Buffer[T], error) {
+	b := &Buffer[T]{}
 	if err := c.create(&b.resource, "buffer", raw.BufferDestroy, open); err != nil {
 		return nil, err
 	}
@@ -29,7 +27,7 @@ func adopt[T any](c *Context, isExposed bool, open func(context uint64, made *ui
 // Variable returns a module's __device__ or __constant__ variable, by its name in the source. Work on the buffer is
 // ordered with the module's launches, and the buffer keeps the module loaded.
 func Variable[T any](module *Module, name string) (*Buffer[T], error) {
-	return adopt[T](module.context, false, func(_ uint64, made *uint64) error {
+	return adopt[T](module.context, func(_ uint64, made *uint64) error {
 		return module.call(func(module uint64) error { return raw.ModuleGetBuffer(made, module, name, bufferType[T]()) })
 	})
 }
@@ -41,8 +39,7 @@ func WrapBuffer[T any](c *Context, address uint64, length int, release func()) (
 	if err != nil {
 		return nil, err
 	}
-	b := &Buffer[T]{memory{length: length, isExposed: new(atomic.Bool)}}
-	b.isExposed.Store(true)
+	b := &Buffer[T]{memory{length: length}}
 	return managed(b, b.wrap(c, address, bytes, 0, release))
 }
 
@@ -68,19 +65,18 @@ func (b *Buffer[T]) Share(ctx context.Context) ([]byte, error) {
 	}
 	defer typed.Close()
 	share := make([]byte, raw.FCU_BUFFER_SHARE_SIZE)
-	err := b.onHost(ctx, Read, func(timeout uint64) error {
+	err := b.onHost(ctx, func(timeout uint64) error {
 		return raw.BufferShare(unsafe.Pointer(&share[0]), uint64(len(share)), typed.handle, timeout)
 	})
 	if err != nil {
 		return nil, err
 	}
-	b.isExposed.Store(true)
 	return share, nil
 }
 
 // OpenBuffer makes a buffer of the memory that another process has shared.
 func OpenBuffer[T any](c *Context, share []byte) (*Buffer[T], error) {
-	opened, err := adopt[T](c, true, func(context uint64, made *uint64) error {
+	opened, err := adopt[T](c, func(context uint64, made *uint64) error {
 		return raw.BufferOpen(context, made, unsafe.Pointer(unsafe.SliceData(share)), uint64(len(share)))
 	})
 	if err != nil {

@@ -13,8 +13,6 @@ type memory struct {
 	resource
 	length  int
 	address atomic.Uint64 // once Handle has given it out
-	// Whether others have its address, so that the host waits for every stream. Its views share this.
-	isExposed *atomic.Bool
 }
 
 // An Access is what is about to be done with a buffer's bytes.
@@ -42,7 +40,6 @@ func (m *memory) Handle() uint64 {
 	var address uint64
 	persist(context.Background(), func(timeout uint64) error { return raw.BufferGetAddress(&address, m.handle, timeout) })
 	m.address.Store(address)
-	m.isExposed.Store(true)
 	return address
 }
 
@@ -60,31 +57,22 @@ func (m *memory) Acquire(stream *Stream, access Access) (address uint64, err err
 
 // Wait returns once the host, or another process, could make the access.
 func (m *memory) Wait(ctx context.Context, access Access) error {
-	return m.onHost(ctx, access, func(timeout uint64) error { return raw.BufferWait(m.handle, int32(access), timeout) })
+	return m.onHost(ctx, func(timeout uint64) error { return raw.BufferWait(m.handle, int32(access), timeout) })
 }
 
-// onHost runs a call that waits for what the access needs, and that does no harm if it goes on after ctx has ended.
-func (m *memory) onHost(ctx context.Context, access Access, attempt func(timeout uint64) error) error {
-	defer runtime.KeepAlive(m)
-	if err := m.tryOnHost(ctx, access, attempt); !isNotReady(err) {
-		return err
-	}
-	return outlast(ctx, attempt)
-}
-
-// tryOnHost is parkAndRetry for a call that waits for what the access needs.
-func (m *memory) tryOnHost(ctx context.Context, access Access, attempt func(timeout uint64) error) error {
-	park := func() error {
-		if m.isExposed.Load() {
-			if err := m.context.awaitStreams(ctx); err != nil {
-				return err
-			}
+// onHost runs a call that waits for the buffer's work, and that does no harm if it goes on after ctx has ended.
+func (m *memory) onHost(ctx context.Context, attempt func(timeout uint64) error) error {
+	return m.call(func(uint64) error {
+		if err := poll(attempt); !isNotReady(err) {
+			return err
 		}
-		return m.context.awaitThrough(ctx, func(proxy uint64) error {
-			return raw.BufferAcquire(nil, m.handle, int32(access), proxy, forever)
-		})
-	}
-	return m.call(func(uint64) error { return parkAndRetry(park, attempt) })
+		return outlast(ctx, attempt)
+	})
+}
+
+// tryOnHost is for a call that must not go on after ctx has ended. It is not ready if other goroutines keep adding work.
+func (m *memory) tryOnHost(ctx context.Context, access Access, attempt func(timeout uint64) error) error {
+	return m.call(func(uint64) error { return parkAndRetry(func() error { return m.Wait(ctx, access) }, attempt) })
 }
 
 func (m *memory) view(view *memory, offset, bytes uint64, elementType, flags uint32) error {
@@ -92,7 +80,6 @@ func (m *memory) view(view *memory, offset, bytes uint64, elementType, flags uin
 	if err := m.check(); err != nil {
 		return err
 	}
-	view.isExposed = m.isExposed
 	return m.context.create(&view.resource, "buffer", raw.BufferDestroy, func(_ uint64, made *uint64) error {
 		return raw.BufferView(made, m.handle, offset, bytes, elementType, flags)
 	})

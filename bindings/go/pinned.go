@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"runtime"
-	"sync/atomic"
 	"unsafe"
 
 	"flatcu.invalid/flatcu.git/bindings/go/raw"
@@ -33,7 +32,7 @@ func NewPinnedBuffer[T any](c *Context, length int) (*PinnedBuffer[T], error) {
 	room := make([]byte, (bytes+page-1)/page*page+page)
 	start := unsafe.Pointer(&room[-uintptr(unsafe.Pointer(&room[0]))%uintptr(page)])
 
-	b := &PinnedBuffer[T]{Buffer[T]{memory{length: length, isExposed: new(atomic.Bool)}}, unsafe.Slice((*T)(start), length)}
+	b := &PinnedBuffer[T]{Buffer[T]{memory{length: length}}, unsafe.Slice((*T)(start), length)}
 	pinner := new(runtime.Pinner)
 	pinner.Pin(start)
 	err = withRoom(func() error { return b.wrap(c, uint64(uintptr(start)), bytes, raw.FCU_BUFFER_REGISTER, pinner.Unpin) })

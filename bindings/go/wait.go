@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,7 +19,11 @@ const (
 	shortPoll   = 50 * time.Microsecond
 	longPoll    = time.Millisecond
 	longPollers = 4
-	nap         = time.Millisecond
+
+	// The others nap for a part of the time that they have waited, so that a crowd takes little of the processors.
+	napDivisor  = 32
+	shortestNap = time.Millisecond
+	longestNap  = 50 * time.Millisecond
 )
 
 var pollers atomic.Int32
@@ -46,18 +49,23 @@ func isDone(err error) (bool, error) {
 // persist repeats a call with a timeout until it has an outcome, or ctx ends. The goroutine naps in between.
 func persist(ctx context.Context, attempt func(timeout uint64) error) error {
 	err := poll(attempt)
-	for isNotReady(err) {
-		err = napAndRetry(ctx, attempt)
+	if isNotReady(err) {
+		for start := time.Now(); isNotReady(err); {
+			err = napAndRetry(ctx, start, attempt)
+		}
 	}
 	return err
 }
 
-func napAndRetry(ctx context.Context, attempt func(timeout uint64) error) error {
-	time.Sleep(nap)
-	if err := ctx.Err(); err != nil {
-		return err
+func napAndRetry(ctx context.Context, start time.Time, attempt func(timeout uint64) error) error {
+	alarm := time.NewTimer(min(max(time.Since(start)/napDivisor, shortestNap), longestNap))
+	defer alarm.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-alarm.C:
+		return attempt(uint64(shortPoll))
 	}
-	return attempt(uint64(shortPoll))
 }
 
 // parkAndRetry is for a call that waits for work which park can mostly wait for too. It is still not ready if other
@@ -77,6 +85,9 @@ var outlasters = make(chan struct{}, longPollers)
 
 // outlast repeats a call with ever longer timeouts, until one covers all the work that the call finds. That holds a
 // thread, so only a few goroutines do it at once. If ctx ends, the call may still go on, and must then do no harm.
+//
+// Events and buffers wait in this way because only streams give tokens, and making a stream to follow them can wait
+// for the device.
 func outlast(ctx context.Context, attempt func(timeout uint64) error) error {
 	err := error(raw.FCU_ERROR_NOT_READY)
 	for start := time.Now(); isNotReady(err); {
@@ -93,7 +104,7 @@ func outlast(ctx context.Context, attempt func(timeout uint64) error) error {
 				return ctx.Err()
 			}
 		default:
-			err = napAndRetry(ctx, attempt)
+			err = napAndRetry(ctx, start, attempt)
 		}
 	}
 	return err
@@ -148,32 +159,6 @@ func (c *Context) awaitStream(ctx context.Context, stream uint64) error {
 		return err
 	}
 	return c.await(ctx, arrival)
-}
-
-// awaitThrough parks until what a new stream is made to wait for is over. Only streams give tokens.
-func (c *Context) awaitThrough(ctx context.Context, follow func(proxy uint64) error) error {
-	arrival, err := c.notifyThrough(follow)
-	if err != nil {
-		return err
-	}
-	return c.await(ctx, arrival)
-}
-
-// One at a time, since the driver waits for the device whenever it needs room for more streams.
-var proxies sync.Mutex
-
-func (c *Context) notifyThrough(follow func(proxy uint64) error) (<-chan raw.Status, error) {
-	proxies.Lock()
-	defer proxies.Unlock()
-	var proxy uint64
-	if err := raw.StreamCreate(c.handle, &proxy, raw.FCU_STREAM_NON_BLOCKING); err != nil {
-		return nil, err
-	}
-	defer raw.StreamDestroy(proxy)
-	if err := follow(proxy); err != nil {
-		return nil, err
-	}
-	return notify(proxy)
 }
 
 // awaitStreams parks until the work so far is over on the default stream, and on each one that was made from c.

@@ -10,6 +10,12 @@ end
 
 const KEEPER = Keeper(ReentrantLock(), Dict(), 0, 0)
 
+function await_token(notifier::UInt64)::Nothing
+    descriptor = output(result -> Raw.fcuNotifierGetDescriptor(result, notifier), Int64)
+    poll_fd(Sys.iswindows() ? Libc.WindowsRawSocket(Ptr{Cvoid}(descriptor)) : RawFD(descriptor); readable = true)
+    return
+end
+
 function let_owners_go()::Nothing
     tokens, statuses = zeros(UInt64, 64), zeros(Int32, 64)
     while true

@@ -58,7 +58,7 @@ end
 
 # The driver would wait for the work while it holds the thread, deaf to Ctrl-C.
 function before_release(context::Context)::Nothing
-    await(() -> park(context)) do timeout
+    outwait() do timeout
         is_last = isopen(context) && count_users(context.handle, 0) == 1
         is_last ? Raw.fcuCtxSynchronizeFor(context.handle, timeout) : Int32(0)
     end

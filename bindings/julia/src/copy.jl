@@ -15,13 +15,17 @@ end
 function upload(buffer::DeviceBuffer{T}, host::Contiguous{T}, stream::AnyStream)::Nothing where {T}
     bytes, context = length(host) * stride_of(T), context_of(buffer)
     attempt(timeout) = Raw.fcuBufferUpload(open_handle(buffer), 0, pointer(host), bytes, upload_stream(stream, context), timeout)
-    parked() = park(buffer, WRITE, upload_stream(stream, context))
-    check(GC.@preserve host await(attempt, parked, _ -> (queue_upload(buffer, host, stream); true)))
+    function outlasted(timeout)
+        outlast(timeout -> ask(buffer, timeout), timeout) || return false
+        attempt(ASK_NANOSECONDS) == 0 || queue_upload(buffer, host, stream)
+        return true
+    end
+    QUEUED[] += 1
+    check(GC.@preserve host outwait(attempt, outlasted))
 end
 
-# An upload that went on after an interrupt could overwrite later work. This one has its place in the order at once.
+# A long attempt that went on after an interrupt could overwrite later work. This takes its place in the order at once.
 @noinline function queue_upload(buffer::DeviceBuffer{T}, host::Contiguous{T}, stream::AnyStream)::Nothing where {T}
-    is_lent(buffer) && synchronize(buffer)
     staged = task_local_storage(() -> PinnedBuffer(context_of(buffer), host), :flatcu_scope, nothing) # in no capture
     closing(_ -> copy_between(buffer, staged, stream), staged)
 end
@@ -34,7 +38,7 @@ function download(host::Contiguous{T}, buffer::DeviceBuffer{T}, stream::AnyStrea
         own = Vector{T}(undef, length(buffer))
         return outlast(timeout -> into(own, timeout), timeout) && (copyto!(host, own); true)
     end
-    check(await(timeout -> into(host, timeout), () -> park(buffer, READ, queue), outlasted))
+    check(outwait(timeout -> into(host, timeout), outlasted))
 end
 
 function copy_between(destination::Buffer{T}, source::Buffer{T}, stream::AnyStream)::Nothing where {T}

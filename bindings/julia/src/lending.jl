@@ -2,7 +2,7 @@
 
 function handle(buffer::Buffer)::UInt64
     address = Ref{UInt64}(0)
-    GC.@preserve buffer check(await(timeout -> Raw.fcuBufferGetAddress(address, open_handle(buffer), timeout)))
+    GC.@preserve buffer check(outwait(timeout -> Raw.fcuBufferGetAddress(address, open_handle(buffer), timeout)))
     @atomic :monotonic buffer.block.lent = true
     buffer isa PinnedBuffer && (HAS_PINNED_ADDRESS_OUT[] = true)
     return address[]
@@ -32,7 +32,7 @@ process uses it. Each process orders only its own work.
 """
 function share(buffer::DeviceBuffer)::Vector{UInt8}
     ticket = Vector{UInt8}(undef, Raw.FCU_BUFFER_SHARE_SIZE)
-    status = GC.@preserve buffer await(() -> park(buffer, READ)) do timeout
+    status = GC.@preserve buffer outwait() do timeout
         Raw.fcuBufferShare(ticket, length(ticket), open_handle(buffer), timeout)
     end
     check(status)

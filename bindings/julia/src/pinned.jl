@@ -13,7 +13,7 @@ const HAS_PINNED_ADDRESS_OUT = Threads.Atomic{Bool}(false)
 
 @noinline function map_to_host(buffer::PinnedBuffer{T}, access::Int32)::Ptr{T} where {T}
     era, start = PINNED_ERA[], Ref{Ptr{Cvoid}}()
-    check(await(timeout -> Raw.fcuBufferMap(start, open_handle(buffer), access, timeout), () -> park(buffer, access)))
+    check(outwait(timeout -> Raw.fcuBufferMap(start, open_handle(buffer), access, timeout)))
     @atomic buffer.start = Ptr{T}(start[])
     @atomic buffer.readable_in = era
     access == WRITE && @atomic buffer.writable_in = era

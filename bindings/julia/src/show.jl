@@ -33,7 +33,7 @@ end
 # It is not so once closed, while this task's capture writes it, or after a kernel has faulted.
 function is_readable(buffer::Buffer)::Bool
     isopen(buffer) || return false
-    return GC.@preserve buffer await(timeout -> Raw.fcuBufferWait(buffer.handle, READ, timeout), () -> park(buffer, READ)) == 0
+    return GC.@preserve buffer outwait(timeout -> Raw.fcuBufferWait(buffer.handle, READ, timeout)) == 0
 end
 
 function Base.show(io::IO, mime::MIME"text/plain", buffer::DeviceBuffer{T}) where {T}

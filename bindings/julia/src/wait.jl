@@ -1,38 +1,44 @@
-# Waiting without holding a thread: ask for a moment, and then park the task until the stream sends word.
+# Waiting without holding a thread: ask for a moment, and let other tasks run. Only a stream could send word that work is
+# over, and making one to follow an event or a buffer can wait for the device.
 
 const NOT_READY = Int32(Raw.FCU_ERROR_NOT_READY)
 const READ, WRITE = Int32(Raw.FCU_BUFFER_READ), Int32(Raw.FCU_BUFFER_WRITE)
 
 # The library polls for this long without a pause.
 const ASK_NANOSECONDS = UInt64(100_000)
-# Parking ends a wait about 0.4 ms late, and a sleep up to 2 ms. Each begins when that is a fiftieth of the wait.
-const PARK_AFTER_NANOSECONDS, SLEEP_AFTER_NANOSECONDS = 20_000_000, 100_000_000
+# A sleep ends a wait up to 2 ms late, so it begins when that is a fiftieth of the wait.
+const SLEEP_AFTER_NANOSECONDS = UInt64(100_000_000)
 # How long the thread that hears Ctrl-C may stay in the library.
 const SLICE_NANOSECONDS = UInt64(100_000_000)
 
-# Repeats `attempt(timeout_ns)` until it is ready, and gives its status. Between attempts, `parked()` waits for the
-# work in its way if it can, and says whether there was any. Each attempt starts afresh, so none may succeed while
-# other tasks keep adding work. Then `outlasted(timeout_ns)` tries to do the same job, and says whether it has.
-@inline function await(attempt::A, parked::P, outlasted::O = timeout -> outlast(attempt, timeout))::Int32 where {A,P,O}
-    status = attempt(ASK_NANOSECONDS)
-    return status == NOT_READY ? keep_asking(attempt, parked, outlasted) : status
+# It changes when any task queues work. Counts that threads lose to each other do not matter.
+const QUEUED = Ref{UInt}(0)
+
+# Repeats `attempt(timeout_ns)` until it is ready, and gives its status. This is for calls that queue work.
+@inline function await(attempt::A)::Int32 where {A}
+    QUEUED[] += 1
+    return outwait(attempt, Returns(false))
 end
 
-@inline await(attempt::A) where {A} = await(attempt, Returns(false), Returns(false))
+# The same for a call that waits for work. Each attempt starts afresh, so none may succeed while other tasks keep adding
+# more. So at times `outlasted(timeout_ns)` tries the same job for longer, and says whether it is done.
+@inline function outwait(attempt::A, outlasted::O = timeout -> outlast(attempt, timeout))::Int32 where {A,O}
+    status = attempt(ASK_NANOSECONDS)
+    return status == NOT_READY ? keep_asking(attempt, outlasted) : status
+end
 
-@noinline function keep_asking(attempt::A, parked::P, outlasted::O)::Int32 where {A,P,O}
-    start, parkings, next_long_attempt = time_ns(), 0, UInt64(SLEEP_AFTER_NANOSECONDS)
+@noinline function keep_asking(attempt::A, outlasted::O)::Int32 where {A,O}
+    start, queued, next_long_attempt = time_ns(), QUEUED[], SLEEP_AFTER_NANOSECONDS
     while true
         waited = time_ns() - start
-        parkings = waited >= PARK_AFTER_NANOSECONDS && parked() ? parkings + 1 : 0
-        if parkings > 1
-            outlasted(2 * (time_ns() - start - waited)) && return 0
-        elseif parkings == 0 && waited >= next_long_attempt
-            # The work is on a stream that is not ours, which may be fed too.
+        if waited < SLEEP_AFTER_NANOSECONDS
+            yield()
+        elseif waited < next_long_attempt
+            sleep(clamp(waited / 1e11, 0.001, 0.05))
+        else
+            # It takes a thread, so it is brief unless tasks have added work. Another library still may have.
             next_long_attempt = 2 * waited
-            outlasted(waited ÷ 8) && return 0
-        elseif parkings == 0
-            waited < SLEEP_AFTER_NANOSECONDS ? yield() : sleep(0.001)
+            outlasted(QUEUED[] == queued ? min(waited ÷ 4, SLICE_NANOSECONDS) : waited ÷ 4) && return 0
         end
         status = attempt(ASK_NANOSECONDS)
         status == NOT_READY || return status
@@ -65,50 +71,6 @@ function outlast_in_slices(attempt::A, timeout::UInt64)::Bool where {A}
     return false
 end
 
-function await_token(notifier::UInt64)::Nothing
-    descriptor = output(result -> Raw.fcuNotifierGetDescriptor(result, notifier), Int64)
-    poll_fd(Sys.iswindows() ? Libc.WindowsRawSocket(Ptr{Cvoid}(descriptor)) : RawFD(descriptor); readable = true)
-    return
-end
-
-# Parking only saves attempts, and the next one finds any error. So each `park` just gives `false` if it fails.
-function park(stream::UInt64)::Bool
-    notifier = Ref{UInt64}(0)
-    Raw.fcuStreamSynchronizeFor(stream, 0) == NOT_READY && Raw.fcuNotifierCreate(notifier) == 0 || return false
-    try
-        Raw.fcuStreamNotify(stream, notifier[], 0) == 0 || return false
-        await_token(notifier[])
-        return true
-    finally
-        Raw.fcuNotifierDestroy(notifier[])
-    end
-end
-
-# `follow(stream)` has a spare stream wait for something that cannot send word itself.
-function park_behind(follow::Function, context::Context)::Bool
-    spare = Ref{UInt64}(0)
-    Raw.fcuStreamCreate(context.handle, spare, Raw.FCU_STREAM_NON_BLOCKING) == 0 || return false
-    try
-        return follow(spare[]) == 0 && park(spare[])
-    finally
-        Raw.fcuStreamDestroy(spare[])
-    end
-end
-
-park(event::Event)::Bool = park_behind(spare -> Raw.fcuStreamWaitEvent(spare, event.handle, 0), event.context)
-
-function park(context::Context)::Bool
-    streams = push!(@lock(context.lock, collect(ended_by(context, Raw.fcuStreamDestroy))), context.default_stream)
-    return count(park, streams) > 0
-end
-
-# A call that names a stream waits for that too. One that names none waits for them all, if others have the address.
-function park(buffer::Buffer, access::Int32 = WRITE, named::UInt64 = UInt64(0))::Bool
-    context = context_of(buffer)
-    has_parked = named != 0 ? park(named) : buffer isa DeviceBuffer && is_lent(buffer) && park(context)
-    return park_behind(spare -> Raw.fcuBufferAcquire(C_NULL, buffer.handle, access, spare, ASK_NANOSECONDS), context) || has_parked
-end
-
 # An event marks the work so far, since the stream itself is never idle while another task feeds it.
 function await_stream(context::Context, stream::UInt64)::Int32
     status = Raw.fcuStreamSynchronizeFor(stream, ASK_NANOSECONDS)
@@ -131,9 +93,10 @@ ask(buffer::Buffer, timeout::UInt64)::Int32 = Raw.fcuBufferWait(open_handle(buff
 Wait for an event, or for the work of a stream, on a buffer or in a context. Other tasks and the collector go on
 meanwhile, and Ctrl-C works. `isready` asks without waiting.
 """
-function synchronize(object::Union{Event,Context,Buffer})::Nothing
-    GC.@preserve object check(await(timeout -> ask(object, timeout), () -> park(object)))
-end
+synchronize(object::Union{Context,Buffer})::Nothing = GC.@preserve object check(outwait(timeout -> ask(object, timeout)))
+
+# A longer attempt would be no different for an event.
+synchronize(event::Event)::Nothing = GC.@preserve event check(outwait(timeout -> ask(event, timeout), Returns(false)))
 
 synchronize(stream::Stream)::Nothing = GC.@preserve stream check(await_stream(stream.context, handle(stream)))
 

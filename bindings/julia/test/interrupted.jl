@@ -20,8 +20,8 @@ end
 
 # This round also has everything compiled, since Julia's compiler does not take an interrupt well.
 say(1; stream)
-is_parked() = isempty(Base.workqueue_for(1))
-hold_and_wait(() -> @async (timedwait(is_parked, 60; pollint = 0.01); flag[1] = 1))
+is_asleep() = isempty(Base.workqueue_for(1))
+hold_and_wait(() -> @async (timedwait(is_asleep, 60; pollint = 0.01); flag[1] = 1))
 outlast(timeout) = FlatCU.outlast(slice -> FlatCU.ask(stream, slice), UInt64(timeout))
 outlast(10^9)
 println("waited")

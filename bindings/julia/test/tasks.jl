@@ -24,7 +24,7 @@ end
     @test isready(busy)
 end
 
-@testset "every kind of wait parks its task, and can be interrupted" begin
+@testset "every kind of wait puts its task to sleep, and can be interrupted" begin
     flag, stream, data = new_flag(), Stream(context), DeviceBuffer(context, UInt32[0])
     pinned, event = PinnedBuffer(context, UInt32[0]), Event(context)
     waits = (() -> synchronize(stream), () -> synchronize(event), () -> synchronize(context), () -> synchronize(data),
