@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import gc
-from collections import deque
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections import deque
     from collections.abc import Callable
+else:
+    from _collections import deque  # The public module takes a tenth of the package's time to import.
 
 OLDEST_GENERATION = 2
 
