@@ -31,7 +31,7 @@ static bool create(core *self, PyObject *hold, PyObject *shape, PyObject *spelli
     uint64_t context = 0;
     uint64_t stream = 0;
     uint64_t handle = 0;
-    if (code == FCU_TYPE_UNTYPED || !multiply_by_shape(shape, &bytes) || !read_word(hold, names.handle, &context) ||
+    if (code == FCU_TYPE_UNTYPED || !multiply_by_shape(shape, &bytes) || !read_handle(hold, &context) ||
         !find_implied_stream(context, false, &stream))
         return false;
     PyObject *lengths = PyTuple_CheckExact(shape) ? Py_NewRef(shape) : PyTuple_Pack(1, shape);

@@ -36,14 +36,14 @@ static bool take_queue(request *request, PyObject *queue)
         return false;
     Py_DECREF(request->queue);
     request->queue = queue;
-    return read_word(queue, names.handle, &request->stream);
+    return read_handle(queue, &request->stream);
 }
 
 static bool read_keyword(const plan *plan, request *request, PyObject *name, PyObject *value)
 {
     if (name == names.stream) {
         if ((PyObject *)Py_TYPE(value) == package.stream_type)
-            return take_queue(request, PyObject_GetAttr(value, names.hold));
+            return take_queue(request, slot_of(value, package.queue_slot));
         return value == Py_None ||
                take_queue(request, PyObject_CallFunctionObjArgs(package.queue_of, plan->context, value, NULL));
     }
@@ -74,8 +74,7 @@ static bool read_argument(const plan *plan, request *request, Py_ssize_t index, 
         double real;
         float single;
     } word = {0};
-    long long most =
-        plan->ranks[index] ? 0 : (long long)(UINT64_MAX >> (65 - 8 * plan->sizes[index])); /* if it is signed */
+    long long most = plan->most_signed[index];
     double real = 0;
     bool read = false;
     request->marks[index] = plan->sizes[index];
@@ -262,7 +261,7 @@ PyObject *make_launching(PyObject *module, PyObject *arguments)
                           &draft.device, &draft.function, &draft.letters, &PyTuple_Type, &pointees, &draft.prepared,
                           grid, grid + 1, grid + 2, block, block + 1, block + 2, &draft.shape.shared_bytes,
                           &draft.queue, &draft.has_options) ||
-        (draft.queue != Py_None && !read_word(draft.queue, names.handle, &draft.stream)))
+        (draft.queue != Py_None && !read_handle(draft.queue, &draft.stream)))
         return NULL;
     for (uint64_t bytes = 0; draft.letters[draft.count]; draft.count++) {
         PyObject *pointee = PyTuple_GetItem(pointees, draft.count);
@@ -277,6 +276,7 @@ PyObject *make_launching(PyObject *module, PyObject *arguments)
         draft.sizes[draft.count] = size;
         draft.pointee_sizes[draft.count] = pointee_size;
         draft.ranks[draft.count] = rank;
+        draft.most_signed[draft.count] = rank ? 0 : (long long)(UINT64_MAX >> (65 - 8 * size));
     }
     return bind_plan(&draft);
 }

@@ -16,6 +16,7 @@ typedef struct {
     const char *letters;
     Py_ssize_t count;
     uint64_t sizes[MOST_ARGUMENTS], pointee_sizes[MOST_ARGUMENTS];
+    long long most_signed[MOST_ARGUMENTS];
     Py_ssize_t ranks[MOST_ARGUMENTS]; /* 0 for what is no view */
     unsigned long long context_handle, function, prepared;
     uint64_t stream; /* this, the shape and the queue are a prepared launch's */

@@ -52,18 +52,9 @@ bool may_try_generally(void)
     return true;
 }
 
-bool read_integer(PyObject *value, long long least, long long most, long long *result)
+/* Takes the reference. */
+static bool take_word(PyObject *value, uint64_t *word)
 {
-    int overflow = 0;
-    if (!PyLong_CheckExact(value) && !PyBool_Check(value))
-        return false;
-    *result = PyLong_AsLongLongAndOverflow(value, &overflow);
-    return !overflow && least <= *result && *result <= most;
-}
-
-bool read_word(PyObject *object, PyObject *name, uint64_t *word)
-{
-    PyObject *value = PyObject_GetAttr(object, name);
     if (!value)
         return false;
     *word = PyLong_AsUnsignedLongLongMask(value);
@@ -71,9 +62,19 @@ bool read_word(PyObject *object, PyObject *name, uint64_t *word)
     return *word != UINT64_MAX;
 }
 
+bool read_word(PyObject *object, PyObject *name, uint64_t *word)
+{
+    return take_word(PyObject_GetAttr(object, name), word);
+}
+
+bool read_handle(PyObject *hold, uint64_t *handle)
+{
+    return take_word(slot_of(hold, package.handle_slot), handle);
+}
+
 bool is_outside_their_capture(PyObject *queue, uint64_t stream)
 {
-    PyObject *is_shared = PyObject_GetAttr(queue, names.is_shared);
+    PyObject *is_shared = slot_of(queue, package.is_shared_slot);
     Py_XDECREF(is_shared);
     if (is_shared != Py_True)
         return is_shared == Py_False;
@@ -97,10 +98,9 @@ static bool take_if_in(uint64_t context, PyObject *queue, uint64_t *stream)
 {
     uint64_t own = 0;
     PyObject *hold = PyObject_GetAttr(queue, names.context);
-    bool read = hold && read_word(hold, names.handle, &own);
+    bool read = hold && read_handle(hold, &own);
     Py_XDECREF(hold);
-    return read &&
-           (own != context || (read_word(queue, names.handle, stream) && is_outside_their_capture(queue, *stream)));
+    return read && (own != context || (read_handle(queue, stream) && is_outside_their_capture(queue, *stream)));
 }
 
 bool find_implied_stream(uint64_t context, bool is_exact, uint64_t *stream)
@@ -121,11 +121,14 @@ static PyObject *connect_package(PyObject *module, PyObject *arguments)
 {
     (void)module;
     package_objects *p = &package;
-    if (!PyArg_ParseTuple(arguments, "OOOOOOOOOOOO!O!O!K", &p->buffer_type, &p->pinned_type, &p->context_type,
+    if (!PyArg_ParseTuple(arguments, "OOOOOOOOOOOO!O!O!OOOK", &p->buffer_type, &p->pinned_type, &p->context_type,
                           &p->stream_type, &p->check, &p->function_address, &p->current_queues, &p->queue_of,
                           &p->common_queue, &p->note_in_recordings, &p->intervals, &PyDict_Type, &p->spellings,
-                          &PyDict_Type, &p->glances, &PyDict_Type, &p->recordings, &p->signal_interval_ns))
+                          &PyDict_Type, &p->glances, &PyDict_Type, &p->recordings, &p->handle_slot, &p->is_shared_slot,
+                          &p->queue_slot, &p->signal_interval_ns))
         return NULL;
+    void *get_slot = PyType_GetSlot(Py_TYPE(p->handle_slot), Py_tp_descr_get);
+    memcpy((void *)&p->get_slot, (const void *)&get_slot, sizeof get_slot);
     Py_INCREF(arguments);
     return Py_NewRef(Py_None);
 }
@@ -153,11 +156,10 @@ PyMODINIT_FUNC PyInit__speedups(void)
         {"xla_add_kernel", add_xla_kernel, METH_VARARGS, NULL}, {NULL, NULL, 0, NULL}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "flatcu._speedups", .m_size = -1,
                                      .m_methods = methods};
-    bool named = intern(&names.hold, "_hold") && intern(&names.handle, "handle") &&
-                 intern(&names.identity, "identity") && intern(&names.context, "context") &&
-                 intern(&names.stream, "stream") && intern(&names.shared_bytes, "shared_bytes") &&
-                 intern(&names.size, "size") && intern(&names.is_neg, "is_neg") &&
-                 intern(&names.is_shared, "is_shared") && intern(&names.dlpack, "dlpack");
+    bool named = intern(&names.hold, "_hold") && intern(&names.identity, "identity") &&
+                 intern(&names.context, "context") && intern(&names.stream, "stream") &&
+                 intern(&names.shared_bytes, "shared_bytes") && intern(&names.size, "size") &&
+                 intern(&names.is_neg, "is_neg") && intern(&names.dlpack, "dlpack");
     core_type = named ? make_core_type() : NULL;
     PyObject *module = core_type ? PyModule_Create(&definition) : NULL;
     if (module && PyModule_AddObjectRef(module, "Core", (PyObject *)core_type) < 0)

@@ -20,11 +20,13 @@ typedef struct {
     PyObject *buffer_type, *pinned_type, *context_type, *stream_type;
     PyObject *check, *function_address, *current_queues, *queue_of, *common_queue, *note_in_recordings, *intervals;
     PyObject *spellings, *glances, *recordings;
+    PyObject *handle_slot, *is_shared_slot, *queue_slot; /* the descriptors of a Hold, a Queue and a Stream */
+    descrgetfunc get_slot;
     unsigned long long signal_interval_ns;
 } package_objects;
 
 typedef struct {
-    PyObject *hold, *handle, *identity, *context, *stream, *shared_bytes, *size, *is_neg, *is_shared, *dlpack;
+    PyObject *hold, *identity, *context, *stream, *shared_bytes, *size, *is_neg, *dlpack;
 } attribute_names;
 
 typedef struct {
@@ -64,9 +66,23 @@ PyObject *result_of(int32_t status);
  */
 bool may_try_generally(void);
 
+/* This takes a third of the time of looking the attribute up. */
+static inline PyObject *slot_of(PyObject *object, PyObject *descriptor)
+{
+    return package.get_slot(descriptor, object, NULL);
+}
+
 /* These give false for what is not the common case, and may leave an exception. */
-bool read_integer(PyObject *value, long long least, long long most, long long *result);
+static inline bool read_integer(PyObject *value, long long least, long long most, long long *result)
+{
+    int overflow = 0;
+    if (!PyLong_CheckExact(value) && !PyBool_Check(value))
+        return false;
+    *result = PyLong_AsLongLongAndOverflow(value, &overflow);
+    return !overflow && least <= *result && *result <= most;
+}
 bool read_word(PyObject *object, PyObject *name, uint64_t *word);
+bool read_handle(PyObject *hold, uint64_t *handle);
 /* The stream of this thread's capture, else that of Stream.current, else 0. Unless `is_exact`, 0 may also stand for the
    capture's, as it does in the library. */
 bool find_implied_stream(uint64_t context, bool is_exact, uint64_t *stream);

@@ -5,7 +5,8 @@ from ._calls import SIGNAL_INTERVAL_NS, intervals, speedups
 from ._context import Context
 from ._dtypes import spellings
 from ._library import check, function_address
-from ._queue import current
+from ._lifetime import Hold
+from ._queue import Queue, current
 from ._sharing import note_in_recordings, recordings
 from ._stream import Stream, queue_of
 from ._their_arrays import glances
@@ -16,4 +17,5 @@ def connect() -> None:
     if speedups:
         classes = Buffer, PinnedBuffer, Context, Stream
         functions = check, function_address, current.get, queue_of, common_queue, note_in_recordings, intervals
-        speedups.connect(*classes, *functions, spellings, glances, recordings, SIGNAL_INTERVAL_NS)
+        slots = vars(Hold)["handle"], vars(Queue)["is_shared"], vars(Stream)["_hold"]
+        speedups.connect(*classes, *functions, spellings, glances, recordings, *slots, SIGNAL_INTERVAL_NS)

@@ -53,13 +53,15 @@ class Current:
 class Stream(InContext):
     """A queue of work for the GPU. Unless it is `blocking`, it and the default stream do not wait for each other."""
 
+    __slots__ = ("_hold",)  # for the extension
+
     if TYPE_CHECKING:
         _hold: Queue | None
 
         def _open(self) -> Queue: ...
 
     def __init__(self, context: Context, *, blocking: bool = False, priority: int = 0) -> None:
-        self._context = Context._hold_of(context)
+        self._hold, self._context = None, Context._hold_of(context)
         flags = constants.FCU_STREAM_DEFAULT if blocking else constants.FCU_STREAM_NON_BLOCKING
         handle = get("fcuStreamCreateWithPriority", context.handle, OUT, flags, priority)
         self._hold = Queue(self._context, handle, "fcuStreamDestroy")
