@@ -188,12 +188,14 @@
 #include "heap/pool.h"
 #include "heap/usage.h"
 #include "image/contents.h"
+#include "image/entropy.h"
 #include "image/format.h"
 #include "image/image.h"
 #include "image/input.h"
 #include "image/mangling.h"
 #include "image/readers.h"
 #include "image/trailer.h"
+#include "image/unpack.h"
 #include "interop/calls.gen.h"
 #include "interop/graphics.h"
 #include "launch/calls.gen.h"
@@ -748,11 +750,13 @@
 #undef HEADER_SIZE
 #undef INDEX_IS_ELSEWHERE
 #undef SYMBOL_SIZE
+#include "image/entropy.c"
 #define HEADER_SIZE HEADER_SIZE_in_image_fatbin
 #include "image/fatbin.c"
 #undef HEADER_SIZE
 #include "image/format.c"
 #include "image/input.c"
+#include "image/lz4.c"
 #define note_part note_part_in_image_mangling
 #define read_number read_number_in_image_mangling
 #define read_text read_text_in_image_mangling
@@ -781,6 +785,7 @@
 #undef read_kernel
 #undef take
 #undef LINE_START
+#include "image/zstd.c"
 #include "interop/direct3d.c"
 #define adopt adopt_in_interop_egl
 #define keep keep_in_interop_egl

@@ -2,7 +2,7 @@
 # Each parser's fuzzer replays a generated corpus, and then runs for FUZZ_SECONDS. All of them run side by side.
 targets=(encoding image options ptx toolkit)
 need_packages clang-14 libclang-rt-14-dev
-build_library sim/libcuda.so.1 sim/kernels.fatbin
+build_library sim/libcuda.so.1 sim/kernels.fatbin sim/unlinked.{size,speed}.fatbin
 # Optimizing would take longer than a short run lasts.
 level=0
 [[ -z ${FUZZ_SECONDS:-} ]] || level=1

@@ -148,26 +148,25 @@ static bool check_symbols(const elf_file *elf, elf_section section)
     return true;
 }
 
-/* The driver supplies functions of its own, such as vprintf, but none with a C++ name. */
 static bool is_missing_function(const elf_file *elf, uint64_t index)
 {
-    enum { GLOBAL_FUNCTION = 0x12 };
-    elf_section table = section_at(elf, elf->symbol_section);
-    fcu_bytes symbol = fcu_bytes_from(contents(elf, table), index * SYMBOL_SIZE);
-    if (symbol.start[4] != GLOBAL_FUNCTION || fcu_bytes_number(symbol, 6, 2) != 0 || table.link >= elf->section_count)
-        return false;
-    fcu_bytes names = contents(elf, section_at(elf, table.link));
-    uint64_t name = fcu_bytes_number(symbol, 0, 4);
-    return name < names.size && fcu_bytes_start_with(fcu_bytes_from(names, name), "_Z");
+    enum { KIND_BITS = 15, KIND_FUNCTION = 2 };
+    fcu_bytes symbol = fcu_bytes_from(contents(elf, section_at(elf, elf->symbol_section)), index * SYMBOL_SIZE);
+    return (symbol.start[4] & KIND_BITS) == KIND_FUNCTION && fcu_bytes_number(symbol, 6, 2) == 0;
+}
+
+/* Of a section of relocations, whose name ends in that of the section that they apply to. */
+static bool initializes_variables(const elf_file *elf, elf_section section)
+{
+    const char *applies_to = strstr((const char *)elf->section_names.start + section.name, ".nv.");
+    return applies_to && (strcmp(applies_to, ".nv.global.init") == 0 || strcmp(applies_to, ".nv.constant3") == 0);
 }
 
 static bool check_relocations(const elf_file *elf, elf_section section)
 {
     fcu_bytes relocations = contents(elf, section);
     uint64_t entry_size = section.type == TYPE_RELOCATIONS ? 16 : 24;
-    const char *name = (const char *)elf->section_names.start + section.name;
-    bool initializes = fcu_bytes_number(elf->bytes, 16, 2) == FILE_RELOCATABLE &&
-                       (strcmp(name, ".rela.nv.global.init") == 0 || strcmp(name, ".rel.nv.global.init") == 0);
+    bool initializes = fcu_elf_is_relocatable(elf->bytes) && initializes_variables(elf, section);
     for (uint64_t at = 0; fcu_bytes_contain(relocations, at, entry_size); at += entry_size) {
         uint64_t symbol = fcu_bytes_number(relocations, at + 12, 4);
         if (symbol != 0 && symbol >= elf->symbol_count)
@@ -245,6 +244,12 @@ bool fcu_elf_is_cubin(fcu_bytes bytes)
 {
     /* What is too short to tell is most likely the start of a cubin. */
     return !fcu_bytes_contain(bytes, 18, 2) || fcu_bytes_number(bytes, 18, 2) == MACHINE_CUDA;
+}
+
+bool fcu_elf_is_relocatable(fcu_bytes bytes)
+{
+    return bytes.size >= FCU_ELF_TYPE_END && fcu_bytes_start_with(bytes, FCU_ELF_MAGIC) &&
+           fcu_bytes_number(bytes, 16, 2) == FILE_RELOCATABLE;
 }
 
 bool fcu_check_cubin(fcu_image *image, fcu_bytes bytes, const char *whole, fcu_image_target *target)

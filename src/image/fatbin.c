@@ -1,9 +1,11 @@
 /* A fatbin is a header and then entries, each a header of its own and the code for one architecture. */
-#include "image/format.h"
+#include "image/unpack.h"
+#include "os/memory.h"
 
 enum { HEADER_SIZE = 16, KNOWN_VERSION = 1, SMALLEST_ENTRY_HEADER = 48, OPTIONS_HEADER_SIZE = 8 };
 enum { KIND_PTX = 1, KIND_CUBIN = 2 };
-enum { FLAGS_COMPRESSED = 0xf000, FLAG_ARCHITECTURE_SPECIFIC = 0x100000, FLAG_FAMILY_SPECIFIC = 0x200000 };
+enum { FLAGS_COMPRESSED = 0xf000, FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
+enum { FLAG_ARCHITECTURE_SPECIFIC = 0x100000, FLAG_FAMILY_SPECIFIC = 0x200000 };
 
 bool fcu_fatbin_is_readable(fcu_bytes bytes)
 {
@@ -80,6 +82,61 @@ bool fcu_check_fatbin(fcu_image *image, fcu_bytes bytes, const char *whole, uint
                          fcu_bytes_part(bytes, at + header_size, code_size), whole))
             return false;
         at += header_size + code_size;
+    }
+    return true;
+}
+
+static bool cubin_needs_link(fcu_bytes cubin)
+{
+    fcu_image image = {0};
+    fcu_image_target target;
+    return fcu_elf_is_relocatable(cubin) && fcu_check_cubin(&image, cubin, "the cubin", &target) && image.needs_link;
+}
+
+static bool unpack(fcu_unpacked *out, fcu_bytes packed, uint64_t flags)
+{
+    if (flags & FLAG_LZ4)
+        fcu_unpack_lz4(out, packed);
+    return !(flags & FLAG_ZSTD) || fcu_unpack_zstd(out, packed);
+}
+
+/* Most cubins are linked already, which their first bytes show. The driver refuses one that does not unpack. */
+static bool packed_cubin_needs_link(fcu_bytes header, fcu_bytes code, bool *needs_link)
+{
+    enum { UNPACKED_SIZE_AT = 56, GREATEST_RATIO = 1 << 15 };
+    fcu_bytes packed = fcu_bytes_part(code, 0, fcu_bytes_number(header, 16, 4));
+    uint64_t flags = fcu_bytes_number(header, 40, 8);
+    uint64_t size = fcu_bytes_contain(header, UNPACKED_SIZE_AT, 8) ? fcu_bytes_number(header, UNPACKED_SIZE_AT, 8) : 0;
+    unsigned char start[FCU_ELF_TYPE_END];
+    fcu_unpacked out = {start, sizeof start, 0};
+    if (!size || size > FCU_IMAGE_SIZE_LIMIT || size > GREATEST_RATIO * packed.size)
+        return true;
+    if (!unpack(&out, packed, flags))
+        return false;
+    if (!fcu_elf_is_relocatable((fcu_bytes){start, out.length}))
+        return true;
+    out = (fcu_unpacked){fcu_malloc(size), size, 0};
+    bool had_memory = out.start && unpack(&out, packed, flags);
+    *needs_link = had_memory && cubin_needs_link((fcu_bytes){out.start, out.length});
+    fcu_free(out.start);
+    return had_memory;
+}
+
+bool fcu_fatbin_needs_link(fcu_bytes bytes, uint64_t families, bool *needs_link)
+{
+    *needs_link = false;
+    uint64_t at = fcu_bytes_number(bytes, 6, 2);
+    for (uint64_t end = at + fcu_bytes_number(bytes, 8, 8); at < end && !*needs_link;) {
+        fcu_bytes header = fcu_bytes_part(bytes, at, fcu_bytes_number(bytes, at + 4, 4));
+        fcu_bytes code = fcu_bytes_part(bytes, at + header.size, fcu_bytes_number(header, 8, 8));
+        uint64_t family = fcu_bytes_number(header, 28, 4) / 10;
+        at += header.size + code.size;
+        if (fcu_bytes_number(header, 0, 2) != KIND_CUBIN || family >= 64 || !(families >> family & 1))
+            continue;
+        if (!(fcu_bytes_number(header, 40, 8) & FLAGS_COMPRESSED))
+            *needs_link = cubin_needs_link(code);
+        else if (!packed_cubin_needs_link(header, code, needs_link))
+            return false;
     }
     return true;
 }

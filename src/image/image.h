@@ -33,7 +33,7 @@ typedef struct {
     uint32_t ptx_major, ptx_minor; /* the newest version of PTX inside, or 0 */
     fcu_image_target targets[FCU_IMAGE_MAX_TARGETS];
     size_t target_count;
-    bool needs_link;   /* a variable holds the address of a function that it lacks, on which the driver crashes */
+    bool needs_link;   /* a cubin's variable points at a function that it lacks, on which the driver crashes */
     char problem[320]; /* why it was refused */
 } fcu_image;
 

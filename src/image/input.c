@@ -1,5 +1,6 @@
 #include "image/input.h"
 
+#include "image/format.h"
 #include "os/file.h"
 #include "os/memory.h"
 
@@ -54,6 +55,30 @@ bool fcu_take_image_file(fcu_call *call, fcu_image **image, const char *path)
            fcu_explain(call, "The file is \"%s\".", path);
 }
 
+/* A bit for the major version of each GPU. */
+static bool find_families(fcu_call *call, uint64_t *families)
+{
+    int count = 0;
+    int major = 0;
+    bool found = FCU_DRIVER(call, DeviceGetCount, &count);
+    for (CUdevice device = 0; found && device < count; device++) {
+        found = FCU_DRIVER(call, DeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+        *families |= UINT64_C(1) << major;
+    }
+    return found;
+}
+
+static bool find_need_of_link(fcu_call *call, const fcu_image *image, bool *needs_link)
+{
+    uint64_t families = 0;
+    *needs_link = image->needs_link;
+    if (image->format != FCU_IMAGE_FATBIN)
+        return true;
+    return find_families(call, &families) &&
+           (fcu_fatbin_needs_link((fcu_bytes){image->data, image->size}, families, needs_link) ||
+            fcu_fail_out_of_memory(call));
+}
+
 bool fcu_need_loadable_image(fcu_call *call, const fcu_image *image)
 {
     if (image->format == FCU_IMAGE_OBJECT || image->format == FCU_IMAGE_ARCHIVE)
@@ -61,7 +86,10 @@ bool fcu_need_loadable_image(fcu_call *call, const fcu_image *image)
                         "the image is %s, not PTX, a cubin or a fatbin. Build it with nvcc -ptx, -cubin or -fatbin, or "
                         "link it first (fcuLinkCreate).",
                         fcu_image_format_name(image->format));
-    return !image->needs_link ||
+    bool needs_link = false;
+    if (!find_need_of_link(call, image, &needs_link))
+        return false;
+    return !needs_link ||
            fcu_fail(call, FCU_ERROR_INVALID_IMAGE,
                     "the image is relocatable code, and a variable in it points at a function that it does not define. "
                     "Link it with the rest of its code first (fcuLinkCreate).");

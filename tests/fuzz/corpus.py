@@ -46,7 +46,7 @@ def archive(member: bytes) -> bytes:
 def images(build: Path) -> list[bytes]:
     cubin = elf(190, bytes(8))
     host_object = elf(62, fatbin(2, cubin))
-    compiled = [path.read_bytes() for path in build.glob("sim/kernels.*")]
+    compiled = [path.read_bytes() for path in (*build.glob("sim/kernels.*"), *build.glob("sim/unlinked.*"))]
     return [cubin, fatbin(1, texts()[0] + b"\0"), fatbin(2, cubin), host_object, archive(host_object), *compiled]
 
 

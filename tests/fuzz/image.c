@@ -39,6 +39,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     check_accepted(&image, data, size);
     check_contents(&image);
+    bool needs_link;
+    REQUIRE(image.format != FCU_IMAGE_FATBIN ||
+            fcu_fatbin_needs_link((fcu_bytes){data, size}, UINT64_MAX, &needs_link));
 
     /* A copy at an odd address has the same fate. */
     fcu_image moved;

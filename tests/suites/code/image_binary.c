@@ -178,6 +178,25 @@ TEST(what_holds_code_but_cannot_be_loaded_is_named, .once = true)
     assert_fails(FCU_ERROR_INVALID_IMAGE, load(patched(hollow_cubin(), 0, 8, 0x1466243b1)), "a fatbin's wrapper");
 }
 
+TEST(compressed_code_that_points_at_a_function_it_lacks_must_be_linked_first)
+{
+    enum { ARCHITECTURE_AT = FATBIN_ENTRY + 28, PACKED_SIZE_AT = FATBIN_ENTRY + 16 };
+    uint64_t module, library;
+    const char *names[] = {"unlinked.size.fatbin", "unlinked.speed.fatbin"};
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        struct image image = patched(built_image(names[i]), ARCHITECTURE_AT, 4, gpu_architecture());
+        assert_fails(FCU_ERROR_INVALID_IMAGE, fcuModuleLoadData(test_context(), &module, IMAGE(image)), "Link it");
+        if (driver_version() >= 12000)
+            assert_fails(FCU_ERROR_INVALID_IMAGE, fcuLibraryLoadData(&library, IMAGE(image), NO_OPTIONS), "Link it");
+        /* The driver judges code for another GPU, and code that does not unpack. */
+        struct image others[] = {patched(image, ARCHITECTURE_AT, 4, 35), patched(image, PACKED_SIZE_AT, 4, 300)};
+        for (size_t k = 0; k < LENGTH(others); k++) {
+            int32_t status = fcuModuleLoadData(test_context(), &module, IMAGE(others[k]));
+            ck_assert(status != FCU_SUCCESS && !strstr(error_message(status), "Link it"));
+        }
+    }
+}
+
 TEST(an_unknown_format_is_left_to_the_driver, .once = true)
 {
     assert_fails(FCU_ERROR_INVALID_IMAGE, load(text_image("\x1f\x8b\x08")), "that flatcu knows", "unpack");

@@ -97,10 +97,15 @@ TEST(a_cubin_that_points_at_a_function_it_lacks_must_be_linked_first, .once = tr
     uint64_t module, program;
     const char *table = "extern __device__ int answer(int); __device__ int (*table[])(int) = {answer};";
     skip_unless_installed("nvrtc");
-    assert_ok(fcuCompile(&program, -1, table, "-arch=sm_90\n-rdc=true", NULL, NO_OPTIONS));
-    struct image image = take_image(program);
-    assert_fails(FCU_ERROR_INVALID_IMAGE, fcuModuleLoadData(test_context(), &module, image.bytes, image.size),
-                 "does not define", "fcuLinkCreate");
+    const char *sources[] = {table, "extern \"C\" __device__ int f(); __device__ int (*p)() = f;",
+                             "extern __device__ int f(); __constant__ int (*p)() = f;"};
+    struct image image;
+    for (size_t i = 0; i < LENGTH(sources); i++) {
+        assert_ok(fcuCompile(&program, -1, sources[i], "-arch=sm_90\n-rdc=true", NULL, NO_OPTIONS));
+        image = take_image(program);
+        assert_fails(FCU_ERROR_INVALID_IMAGE, fcuModuleLoadData(test_context(), &module, image.bytes, image.size),
+                     "does not define", "fcuLinkCreate");
+    }
     if (!on_simulator())
         return;
     assert_ok(
