@@ -273,6 +273,8 @@ SIM_MODEL(cuStreamBeginCaptureToGraph, 12030, CUstream stream, CUgraph graph, co
 {
     SIM_TRY(sim_stream(&stream));
     SIM_TRY(sim_graph_check_nodes(graph, nodes, count));
+    if (edges && count > 1 && sim_observer)
+        sim_crash("cuStreamBeginCaptureToGraph got edge data");
     SIM_TRY(begin(stream, graph, mode));
     extend(&stream->frontier, nodes, edges, count);
     return CUDA_SUCCESS;

@@ -113,6 +113,18 @@ static bool begin_recapture(fcu_call *call, const fcu_stream *record, CUstream s
     return false;
 }
 
+/* The driver crashes on edge data that it is given as a capture begins. */
+static bool mark_first_edges(fcu_call *call, CUstream stream, fcu_object *target, fcu_node_list after)
+{
+    if (FCU_DRIVER(call, StreamUpdateCaptureDependencies_v12030, stream, (CUgraphNode *)after.nodes, after.data,
+                   after.count, CU_STREAM_SET_CAPTURE_DEPENDENCIES))
+        return true;
+    CUgraph ended = NULL;
+    if (FCU_TRY(StreamEndCapture, stream, &ended) != CUDA_SUCCESS)
+        fcu_lose_graph(target);
+    return false;
+}
+
 static bool begin_natively(fcu_call *call, const fcu_stream *record, CUstream stream, capture_request *request)
 {
     fcu_object *target = request->target;
@@ -127,9 +139,10 @@ static bool begin_natively(fcu_call *call, const fcu_stream *record, CUstream st
         return false;
     if (request->replaces)
         return begin_recapture(call, record, stream, request);
-    return FCU_DRIVER(call, StreamBeginCaptureToGraph, stream, target->native, after.nodes, after.data, after.count,
-                      request->mode) ||
-           explain_begin(call, stream);
+    if (!FCU_DRIVER(call, StreamBeginCaptureToGraph, stream, target->native, after.nodes, NULL, after.count,
+                    request->mode))
+        return explain_begin(call, stream);
+    return !after.data || mark_first_edges(call, stream, target, after);
 }
 
 static bool begin(fcu_call *call, uint64_t stream, capture_request *request)

@@ -61,6 +61,8 @@ bool fcu_is_being_recaptured(fcu_object *object);
    would fail both. */
 bool fcu_prepare_nested_capture(fcu_call *call, fcu_object *body, CUstreamCaptureMode *mode);
 void fcu_maim_captures_around(const fcu_object *body);
+/* For a graph that the driver has destroyed. Those around it are given up too. */
+void fcu_lose_graph(fcu_object *graph);
 bool fcu_has_inner_capture(const fcu_capture *outer);
 
 /* Ends it, and leaves its graph to leak. If that would fail, the capture is stranded instead. */

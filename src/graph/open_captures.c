@@ -182,8 +182,7 @@ bool fcu_has_inner_capture(const fcu_capture *outer)
     return found;
 }
 
-/* For a graph that the driver has destroyed. Those around it are given up too. */
-static void lose(fcu_object *graph)
+void fcu_lose_graph(fcu_object *graph)
 {
     fcu_maim_captures_around(graph);
     while (graph_around(graph))
@@ -221,7 +220,7 @@ void fcu_end_endangered_capture(fcu_object *object, CUstream stream)
     bool is_asked = fcu_is_own_capture(state) && fcu_describe_capture(stream, &info) == CUDA_SUCCESS;
     bool has_ended = is_asked && (!info.status || (info.graph && end_with_every_node(stream, info.graph)));
     state->stranded = !has_ended;
-    lose(state->target);
+    fcu_lose_graph(state->target);
     state->is_over = true;
     /* The end of its stream, or of a context around that, would end it too. */
     for (fcu_object *owner = object->owner; owner && !has_ended; owner = owner->owner)
@@ -253,7 +252,7 @@ static void end_orphan(fcu_capture *state, CUstream stream)
 {
     fcu_object *target = state->target;
     if (target && target->owner)
-        lose(target);
+        fcu_lose_graph(target);
     else if (target)
         fcu_abandon(target);
     CUgraph graph = NULL;
@@ -285,7 +284,7 @@ static void drop_capture(fcu_attachment *attachment)
     if (ended->replaces && !ended->target_survives && !ended->target->owner)
         fcu_abandon(ended->target);
     else if (ended->target && !ended->target_survives)
-        lose(ended->target);
+        fcu_lose_graph(ended->target);
     fcu_lock(&captures_lock);
     fcu_capture **link = &open_captures;
     while (*link != ended)

@@ -254,3 +254,19 @@ TEST(edges_with_data_need_distinct_nodes_whose_kernels_exist)
     assert_fails(FCU_ERROR_INVALID_HANDLE, fcuStreamBeginCaptureToGraph(stream, graph, nodes, edges, 1, mode),
                  "destroyed");
 }
+
+TEST(a_capture_into_a_graph_begins_with_edges_that_have_data)
+{
+    skip_unless_driver(12030);
+    uint64_t edges[] = {FCU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER, 0}, graph = test_graph(), stream = test_stream();
+    shared_word *words = shared_memory(8);
+    uint64_t nodes[] = {add_fill(graph, words, 1), add_fill(graph, words + 1, 2)}, ended, from[2], to[2], found[2],
+             count;
+    assert_ok(fcuStreamBeginCaptureToGraph(stream, graph, nodes, edges, 2, FCU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_ok(fcuLaunchKernel(test_kernel("empty"), SHAPE_1D(1, 1), stream, NO_ARGS));
+    assert_ok(fcuStreamEndCapture(stream, &ended));
+    assert_ok(fcuGraphGetEdges(graph, from, to, found, 2, &count));
+    ck_assert_uint_eq(count, 2);
+    for (int i = 0; i < 2; i++)
+        ck_assert_uint_eq(found[i], edges[from[i] == nodes[1]]);
+}
