@@ -129,7 +129,8 @@ bool sim_enter(SimCall *call, bool modelled)
         return false;
     if (modelled && !takes_a_fake(call))
         return true;
-    if (sim_observer && changes_a_modelled_node(call))
+    /* With no model, a conditional node would get no bodies. */
+    if (sim_observer && (changes_a_modelled_node(call) || !strcmp(call->function->name, "cuGraphAddNode")))
         call->status = CUDA_ERROR_INVALID_VALUE;
     else if (sim_observer || changes_no_result(call->function->name))
         act_without_model(call);

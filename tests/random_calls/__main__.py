@@ -23,7 +23,7 @@ HERE = Path(__file__).resolve().parent
 FAULT_CALLS = 1000
 
 
-def run_worker(steps: list[Step] | None, *arguments: float) -> tuple[int, str, list[list[str]]]:
+def run_worker(steps: list[Step] | None, *arguments: float | str) -> tuple[int, str, list[list[str]]]:
     """Gives the exit status, the end of the output, and the journal's rows."""
     with tempfile.TemporaryDirectory(prefix="flatcu-") as folder:
         journal = Path(folder, "journal")
@@ -78,7 +78,9 @@ class Campaign:
 
     def work(self, _: int) -> None:
         for seed, calls in iter(self.claim, None):
-            status, output, rows = run_worker(None, seed, calls, self.deadline - time.monotonic())
+            status, output, rows = run_worker(
+                None, seed, calls, self.deadline - time.monotonic(), *self.settings.favour
+            )
             with self.lock:
                 self.tally(rows)
                 if self.settings.verbose:
@@ -123,6 +125,7 @@ def main() -> int:
     parser.add_argument("--calls", type=int, default=20000, help="at least this many in all")
     parser.add_argument("--per-process", type=int, default=10000, metavar="CALLS", help="each process has a seed")
     parser.add_argument("--seed", type=int, default=1, help="that of the first process")
+    parser.add_argument("--favour", nargs="+", default=[], metavar="GROUP", help="in every episode, for a closer look")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="processes at once")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no episode after this time")
     parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS", help="for each failure")

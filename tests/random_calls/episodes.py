@@ -94,9 +94,11 @@ class Episodes:
                     arguments[index] = thing.argument
             self.step(thing.ended_by, arguments)
 
-    def play(self) -> None:
+    def play(self, groups: list[str]) -> None:
         functions = self.description.functions
-        favoured = self.chance.sample(sorted({each["group"] for each in functions.values()}), 5)
+        favoured = groups + self.chance.sample(
+            sorted({each["group"] for each in functions.values()}), 1 if groups else 5
+        )
         favoured += ("buffer", "launch", "capture") if self.chance.random() < 0.25 else ()
         favoured += GRAPH_GROUPS if self.chance.random() < 0.4 else ()
         weights = [

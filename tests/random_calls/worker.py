@@ -1,4 +1,4 @@
-"""worker.py JOURNAL SEED CALLS SECONDS: one process of random calls. With only JOURNAL, it makes those calls again.
+"""worker.py JOURNAL SEED CALLS SECONDS [GROUP...]: one process of random calls. With only JOURNAL, it repeats those.
 
 Each step goes in the journal before it runs, and its status and microseconds after it, so a crash leaves the call that
 it came in."""
@@ -45,7 +45,9 @@ def replay(caller: Caller, path: Path) -> None:
         print(caller.run(step))
 
 
-def explore(caller: Caller, description: Description, path: Path, seed: int, calls: int, deadline: float) -> None:
+def explore(
+    caller: Caller, description: Description, path: Path, seed: int, calls: int, deadline: float, groups: list[str]
+) -> None:
     journal = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
 
     def run(step: Step) -> int:
@@ -60,7 +62,7 @@ def explore(caller: Caller, description: Description, path: Path, seed: int, cal
 
     episodes = Episodes(description, seed, run)
     while episodes.count < calls and time.monotonic() < deadline:
-        episodes.play()
+        episodes.play(groups)
 
 
 def main() -> None:
@@ -74,8 +76,8 @@ def main() -> None:
     if len(sys.argv) == 2:
         replay(caller, Path(sys.argv[1]))
     else:
-        path, seed, calls, seconds = sys.argv[1:]
-        explore(caller, Description(whole), Path(path), int(seed), int(calls), start + float(seconds))
+        path, seed, calls, seconds, *groups = sys.argv[1:]
+        explore(caller, Description(whole), Path(path), int(seed), int(calls), start + float(seconds), groups)
 
 
 if __name__ == "__main__":
