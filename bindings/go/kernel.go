@@ -19,9 +19,9 @@ type Kernel[Args any] struct {
 
 // A function is the part of a kernel that does not depend on Args.
 type function struct {
-	signature
 	module *Module
 	handle uint64
+	signature
 }
 
 // NewKernel finds a kernel by its name in the source, or by an instance that was given to [Context.Compile]. It checks
@@ -41,7 +41,7 @@ func NewKernel[Args any](module *Module, name string) (*Kernel[Args], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Kernel[Args]{function{signature, module, handle}}, nil
+	return &Kernel[Args]{function{module, handle, signature}}, nil
 }
 
 // Handle returns the function's handle, for package raw. Keep the kernel reachable meanwhile.
@@ -62,11 +62,12 @@ func (k *Kernel[Args]) Launch(stream *Stream, shape Shape, arguments Args) error
 }
 
 func (f *function) launch(stream *Stream, shape *Shape, arguments unsafe.Pointer) error {
-	if f.isSmall() && f.module.isOpen() {
+	if f.words.fits && f.module.isOpen() {
 		var packed raw.Packed
-		f.packPieces(unsafe.Pointer(&packed), arguments)
-		err := raw.LaunchPacked(f.handle, &shape.Grid.extent, &shape.Block.extent, sizeOf(shape.Shared),
-			f.module.context.queue(stream), &packed, unsafe.SliceData(f.sizes), len(f.sizes))
+		f.words.pack(&packed, arguments)
+		grid, block := &shape.Grid, &shape.Block
+		err := raw.LaunchPacked(f.handle, grid.x+1, grid.y+1, grid.z+1, block.x+1, block.y+1, block.z+1, sizeOf(shape.Shared),
+			f.module.context.queue(stream), &packed, unsafe.SliceData(f.sizes), uint64(len(f.sizes))).Err()
 		runtime.KeepAlive(f)
 		runtime.KeepAlive(stream)
 		runtime.KeepAlive(arguments)
@@ -77,7 +78,7 @@ func (f *function) launch(stream *Stream, shape *Shape, arguments unsafe.Pointer
 	return f.launchSlowly(stream, shape, arguments)
 }
 
-// launchSlowly is for a full queue, a bad shape, a closed module, and arguments too large to go by value.
+// launchSlowly is for a full queue, a bad shape, a closed module, and arguments that cannot go word by word.
 func (f *function) launchSlowly(stream *Stream, shape *Shape, arguments unsafe.Pointer) error {
 	if err := shape.check(); err != nil {
 		return err
@@ -97,8 +98,8 @@ func (f *function) submitPacked(stream *Stream, arguments unsafe.Pointer, launch
 	if uintptr(len(*room)) <= f.bytes {
 		*room = make([]byte, f.bytes+1)
 	}
+	f.pack(*room, arguments)
 	packed := unsafe.Pointer(&(*room)[0])
-	f.pack(packed, arguments)
 	err := f.module.submit(stream, func(queue, timeout uint64) error { return launch(queue, packed, timeout) })
 	packings.Put(room)
 	runtime.KeepAlive(arguments)

@@ -29,6 +29,33 @@ func TestArgumentsOfEverySizeArrive(t *testing.T) {
 	check(kernel[struct{}]("empty").Launch(nil, flatcu.Shape{}, struct{}{}))
 }
 
+// Padding at the end of a word, inside one, and a struct that is no whole number of words each take another way.
+func TestArgumentsArriveWhereverTheirPaddingIs(t *testing.T) {
+	module := compile(t, `__device__ long long total;
+		__global__ void after(signed char a, long long *out, short b, short c, short d, long long e) { *out = a + b + c + d + e; }
+		__global__ void inside(signed char a, int b, long long *out) { *out = a + b; }
+		__global__ void odd(int a, int b, int c) { total = a + b + c; }`)
+	type after struct {
+		a       int8
+		out     *flatcu.Buffer[int64]
+		b, c, d int16
+		e       int64
+	}
+	type inside struct {
+		a   int8
+		b   int32
+		out *flatcu.Buffer[int64]
+	}
+	type odd struct{ a, b, c int32 }
+	out := upload[int64](t, 0)
+	check(must(flatcu.NewKernel[after](module, "after")).Launch(nil, flatcu.Shape{}, after{1, out, 20, 300, 4000, 5 << 40}))
+	wantContents(t, out, 5<<40+4321)
+	check(must(flatcu.NewKernel[inside](module, "inside")).Launch(nil, flatcu.Shape{}, inside{1, 2 << 24, out}))
+	wantContents(t, out, 2<<24+1)
+	check(must(flatcu.NewKernel[odd](module, "odd")).Launch(nil, flatcu.Shape{}, odd{1, 20, 300}))
+	wantContents(t, closing(t, must(flatcu.Variable[int64](module, "total"))), 321)
+}
+
 func TestBadKernelsAndLaunchesAreRefused(t *testing.T) {
 	data := upload[uint32](t, 0)
 	_, module := shared()

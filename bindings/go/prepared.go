@@ -46,10 +46,10 @@ func (p *PreparedLaunch[Args]) Launch(stream *Stream, arguments Args) error {
 
 func (p *prepared) launch(stream *Stream, arguments unsafe.Pointer) error {
 	f := p.function
-	if f.isSmall() && f.module.isOpen() {
+	if f.words.fits && f.module.isOpen() {
 		var packed raw.Packed
-		f.packPieces(unsafe.Pointer(&packed), arguments)
-		err := raw.LaunchSubmitPacked(p.handle, p.context.queue(stream), &packed, uint64(f.bytes))
+		f.words.pack(&packed, arguments)
+		err := raw.LaunchSubmitPacked(p.handle, p.context.queue(stream), &packed, uint64(f.bytes)).Err()
 		runtime.KeepAlive(p)
 		runtime.KeepAlive(stream)
 		runtime.KeepAlive(arguments)

@@ -3,13 +3,11 @@ package flatcu
 import (
 	"math"
 	"slices"
-
-	"flatcu.invalid/flatcu.git/bindings/go/raw"
 )
 
 // A Dim is an extent in up to three dimensions. Its zero value is 1 by 1 by 1.
 type Dim struct {
-	extent raw.Extent
+	x, y, z uint32 // each less 1
 }
 
 // It stands for a size that is negative or too large. No device takes it, so a launch needs no check of its own.
@@ -18,14 +16,14 @@ const badSize = math.MaxUint32
 func sizeOf(n int) uint32 { return uint32(min(uint64(n), badSize)) }
 
 // X returns an extent in one dimension.
-func X(x int) Dim { return Dim{raw.Extent{X: sizeOf(x) - 1}} }
+func X(x int) Dim { return Dim{x: sizeOf(x) - 1} }
 
 // XY returns an extent in two dimensions.
 func XY(x, y int) Dim { return XYZ(x, y, 1) }
 
 // XYZ returns an extent in three dimensions.
 func XYZ(x, y, z int) Dim {
-	return Dim{raw.Extent{X: sizeOf(x) - 1, Y: sizeOf(y) - 1, Z: sizeOf(z) - 1}}
+	return Dim{sizeOf(x) - 1, sizeOf(y) - 1, sizeOf(z) - 1}
 }
 
 // A Shape is the size of a launch. Its zero value is one thread, and with an empty grid a launch does nothing.
@@ -46,8 +44,8 @@ func Cover(n, block int) Shape {
 
 // sizes returns the grid, the block and the shared bytes, as the ABI takes them.
 func (s *Shape) sizes() [7]uint32 {
-	grid, block := s.Grid.extent, s.Block.extent
-	return [7]uint32{grid.X + 1, grid.Y + 1, grid.Z + 1, block.X + 1, block.Y + 1, block.Z + 1, sizeOf(s.Shared)}
+	grid, block := s.Grid, s.Block
+	return [7]uint32{grid.x + 1, grid.y + 1, grid.z + 1, block.x + 1, block.y + 1, block.z + 1, sizeOf(s.Shared)}
 }
 
 func (s *Shape) check() error {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"reflect"
 	"unsafe"
 
@@ -13,23 +14,29 @@ import (
 // A signature says how a struct of arguments becomes the bytes that a launch takes. It is worked out once, so that a
 // launch needs no reflection.
 type signature struct {
-	// Fields are copied in pieces of a fixed size, which takes no call and no branch.
-	words, halves, singles []move // of 8, 4 and 1 bytes
-	buffers                []move // fields whose handles are copied
-	long                   []run  // too long for pieces, and for a raw.Packed
+	words wordPlan
 
 	sizes []uint64 // with raw.FCU_ARG_BUFFER for a buffer
 	bytes uintptr
-}
 
-type move struct {
-	from, to uintptr
+	values  []run
+	buffers []run // fields whose handles are copied
 }
 
 type run struct {
-	move
-	size uintptr
+	from, to, size uintptr
 }
+
+// A wordPlan packs the usual small struct in one short loop. Each word is copied whole, and the next one overwrites
+// any padding at its end.
+type wordPlan struct {
+	fits    bool
+	count   uint8
+	buffers uint8 // a bit for each word
+	to      [len(raw.Packed{})]uint8
+}
+
+const wordSize = 8
 
 type anyBuffer interface {
 	element() reflect.Type
@@ -44,11 +51,10 @@ func signatureOf(arguments reflect.Type) (s signature, err error) {
 	if arguments.Kind() != reflect.Struct {
 		return s, refuse(ErrInvalidValue, "a kernel's arguments are a struct with a field for each, and not %v", arguments)
 	}
-	var values run // the latest fields, with no padding or buffer between them
 	for i := 0; i < arguments.NumField(); i++ {
 		field := arguments.Field(i)
-		size, place := field.Type.Size(), move{field.Offset, s.bytes}
-		s.bytes += size
+		place := run{field.Offset, s.bytes, field.Type.Size()}
+		s.bytes += place.size
 		if isBuffer(field.Type) {
 			s.buffers, s.sizes = append(s.buffers, place), append(s.sizes, raw.FCU_ARG_BUFFER)
 			continue
@@ -56,59 +62,61 @@ func signatureOf(arguments reflect.Type) (s signature, err error) {
 		if err := checkPlain(field.Type); err != nil {
 			return s, err
 		}
-		if values.from+values.size != place.from {
-			s.addRun(values)
-			values = run{move: place}
-		}
-		values.size += size
-		s.sizes = append(s.sizes, uint64(size))
+		s.values, s.sizes = append(s.values, place), append(s.sizes, uint64(place.size))
 	}
-	s.addRun(values)
+	s.words = s.planWords(arguments.Size())
 	return s, nil
 }
 
-func (s *signature) addRun(r run) {
-	if r.size > unsafe.Sizeof(raw.Packed{}) {
-		s.long = append(s.long, r)
-		return
+func (s *signature) planWords(size uintptr) wordPlan {
+	if size%wordSize != 0 || size > unsafe.Sizeof(raw.Packed{}) {
+		return wordPlan{}
 	}
-	cut := func(pieces *[]move, size uintptr) {
-		for ; r.size >= size; r = (run{move{r.from + size, r.to + size}, r.size - size}) {
-			*pieces = append(*pieces, r.move)
+	plan := wordPlan{fits: true, count: uint8(size / wordSize)}
+	for _, r := range s.buffers {
+		plan.buffers |= 1 << (r.from / wordSize)
+		plan.to[r.from/wordSize] = uint8(r.to)
+	}
+	var placed uint8 // a bit for each word, which is set by its first byte
+	for _, r := range s.values {
+		for from, to := r.from, r.to; from < r.from+r.size; from, to = from+1, to+1 {
+			word, within := from/wordSize, from%wordSize
+			if within == 0 {
+				plan.to[word], placed = uint8(to), placed|1<<word
+			} else if to != uintptr(plan.to[word])+within {
+				return wordPlan{} // there is padding inside the word
+			}
 		}
 	}
-	cut(&s.words, 8)
-	cut(&s.halves, 4)
-	cut(&s.singles, 1)
+	plan.fits = bits.OnesCount8(placed|plan.buffers) == int(plan.count)
+	return plan
 }
 
-func (s *signature) isSmall() bool { return s.bytes <= unsafe.Sizeof(raw.Packed{}) }
-
-// pack writes the arguments' s.bytes bytes. The library refuses the handle of a closed buffer.
-func (s *signature) pack(packed, arguments unsafe.Pointer) {
-	s.packPieces(packed, arguments)
-	for _, r := range s.long {
-		copy(unsafe.Slice((*byte)(unsafe.Add(packed, r.to)), r.size), unsafe.Slice((*byte)(unsafe.Add(arguments, r.from)), r.size))
+// handleAt reads a field that is a buffer. The library refuses the handle of a closed one.
+func handleAt(field unsafe.Pointer) uint64 {
+	if buffer := *(**memory)(field); buffer != nil {
+		return buffer.handle
 	}
+	return 0
 }
 
-// packPieces is all of pack for small arguments.
-func (s *signature) packPieces(packed, arguments unsafe.Pointer) {
-	for _, m := range s.words {
-		*(*[8]byte)(unsafe.Add(packed, m.to)) = *(*[8]byte)(unsafe.Add(arguments, m.from))
-	}
-	for _, m := range s.halves {
-		*(*[4]byte)(unsafe.Add(packed, m.to)) = *(*[4]byte)(unsafe.Add(arguments, m.from))
-	}
-	for _, m := range s.singles {
-		*(*byte)(unsafe.Add(packed, m.to)) = *(*byte)(unsafe.Add(arguments, m.from))
-	}
-	for _, m := range s.buffers {
-		var handle uint64
-		if buffer := *(**memory)(unsafe.Add(arguments, m.from)); buffer != nil {
-			handle = buffer.handle
+func (p *wordPlan) pack(packed *raw.Packed, arguments unsafe.Pointer) {
+	for i, buffers := uintptr(0), p.buffers; i < uintptr(p.count); i, buffers = i+1, buffers>>1 {
+		word := *(*uint64)(unsafe.Add(arguments, i*wordSize))
+		if buffers&1 != 0 {
+			word = handleAt(unsafe.Add(arguments, i*wordSize))
 		}
-		binary.NativeEndian.PutUint64((*[8]byte)(unsafe.Add(packed, m.to))[:], handle)
+		*(*uint64)(unsafe.Add(unsafe.Pointer(packed), p.to[i&7])) = word
+	}
+}
+
+// pack writes the s.bytes bytes of any arguments.
+func (s *signature) pack(packed []byte, arguments unsafe.Pointer) {
+	for _, r := range s.values {
+		copy(packed[r.to:], unsafe.Slice((*byte)(unsafe.Add(arguments, r.from)), r.size))
+	}
+	for _, r := range s.buffers {
+		binary.NativeEndian.PutUint64(packed[r.to:], handleAt(unsafe.Add(arguments, r.from)))
 	}
 }
 
