@@ -165,6 +165,7 @@
 #include "handles/lifetime.h"
 #include "handles/light.h"
 #include "handles/object.h"
+#include "handles/pair.h"
 #include "handles/pin.h"
 #include "handles/private/hazards.h"
 #include "handles/private/queue.h"
@@ -200,8 +201,10 @@
 #include "interop/graphics.h"
 #include "launch/calls.gen.h"
 #include "launch/direct.h"
+#include "launch/known.h"
 #include "launch/launch.h"
 #include "launch/ordered.h"
+#include "launch/prepared.h"
 #include "launch/shared_memory.h"
 #include "launch/strided.h"
 #include "marshal/arena.h"
@@ -229,6 +232,7 @@
 #include "os/driver_places.h"
 #include "os/environment.h"
 #include "os/file.h"
+#include "os/lending.h"
 #include "os/library.h"
 #include "os/loader.h"
 #include "os/locale.h"
@@ -799,7 +803,7 @@
 #define explain explain_in_interop_vdpau
 #include "interop/vdpau.c"
 #undef explain
-#include "launch/direct.c"
+#include "launch/known.c"
 #include "launch/launch.c"
 #include "launch/limits.c"
 #include "launch/occupancy.c"
@@ -810,6 +814,9 @@
 #include "launch/prepared.c"
 #undef copy_to_heap
 #include "launch/shared_memory.c"
+#define begin begin_in_launch_shortcut
+#include "launch/shortcut.c"
+#undef begin
 #include "launch/strided.c"
 #include "marshal/arena.c"
 #include "marshal/encoding.c"

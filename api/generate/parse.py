@@ -38,6 +38,7 @@ FUNCTION_FLAGS = {
     "destroy",
     "free",
     "finalizer",
+    "shortcut",
     "blocks",
     "local",
     "pure",

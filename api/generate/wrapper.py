@@ -54,7 +54,10 @@ class Wrapper:
             parameters = [type_ for type_, _ in self.plan.arguments if type_]
         else:
             return ""
-        return f"bool fcu_do_{self.function.name}({', '.join(['fcu_call *call', *parameters])});"
+        lines = [f"bool fcu_do_{self.function.name}({', '.join(['fcu_call *call', *parameters])});"]
+        if "shortcut" in self.function.flags:
+            lines += [f"int32_t fcu_{way}_{self.function.name}({declare(self.flat)});" for way in ("shortcut", "whole")]
+        return "\n".join(lines)
 
     def pointer_checks(self) -> Iterator[str]:
         for parameter in self.flat:
@@ -213,5 +216,8 @@ class Wrapper:
             outer.append("return fcu_end(&call);")
         else:
             outer = [self.tracing(), *outer, "return fcu_trace_return(traced_, fcu_end(&call));"]
+        if "shortcut" in self.function.flags:
+            parts.append(block(f"FCU_NOINLINE int32_t fcu_whole_{name}({declare(self.flat)})", outer))
+            outer = [f"return fcu_shortcut_{name}({', '.join(parameter.name for parameter in self.flat)});"]
         parts.append(block(f"int32_t {self.function.export}({declare(self.flat)})", outer))
         return "\n\n".join(parts)

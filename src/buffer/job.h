@@ -49,7 +49,7 @@ typedef struct {
 /* An event stands for all the work before it. So if another stream might want to wait for this one's latest work but
    not for its next, that needs an event now. It cannot if both touch the same bytes in the same way, as the digest
    tells. */
-static inline bool fcu_has_company(const fcu_stream *stream)
+static FCU_ALWAYS_INLINE bool fcu_has_company(const fcu_stream *stream)
 {
     return stream->context->in_play > (size_t)stream->is_in_play;
 }
@@ -90,7 +90,7 @@ static FCU_ALWAYS_INLINE void fcu_note_repeat(void)
 }
 
 /* What can change about a stream that fcu_ready_stream gave, while only work that repeats takes the lock. */
-static inline bool fcu_is_still_ready(fcu_stream *stream)
+static FCU_ALWAYS_INLINE bool fcu_is_still_ready(fcu_stream *stream)
 {
     return !stream->is_queueing && stream->issued - stream->paced < FCU_PACE &&
            (FCU_LIKELY(!fcu_may_be_capturing(stream)) || stream == stream->context->legacy ||

@@ -8,7 +8,7 @@ static inline bool run_Launch(fcu_call *call, uint64_t function, uint32_t grid_x
     return fcu_do_Launch(call, function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, args, arg_sizes, arg_count, timeout_ns);
 }
 
-int32_t fcuLaunch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, uint32_t shared_bytes, uint64_t stream, const void *args, const uint64_t *arg_sizes, uint64_t arg_count, uint64_t timeout_ns)
+FCU_NOINLINE int32_t fcu_whole_Launch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, uint32_t shared_bytes, uint64_t stream, const void *args, const uint64_t *arg_sizes, uint64_t arg_count, uint64_t timeout_ns)
 {
     const bool traced_ = fcu_tracing() && fcu_timeline_enter("fcuLaunch", "=ufunction ugrid_x ugrid_y ugrid_z ublock_x ublock_y ublock_z ushared_bytes ustream xargs xarg_sizes uarg_count utimeout_ns ", (const uint64_t[]){(uint64_t)function, (uint64_t)grid_x, (uint64_t)grid_y, (uint64_t)grid_z, (uint64_t)block_x, (uint64_t)block_y, (uint64_t)block_z, (uint64_t)shared_bytes, (uint64_t)stream, (uintptr_t)args, (uintptr_t)arg_sizes, (uint64_t)arg_count, (uint64_t)timeout_ns}, 13);
     fcu_call call;
@@ -17,16 +17,26 @@ int32_t fcuLaunch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t 
     return fcu_trace_return(traced_, fcu_end(&call));
 }
 
+int32_t fcuLaunch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, uint32_t shared_bytes, uint64_t stream, const void *args, const uint64_t *arg_sizes, uint64_t arg_count, uint64_t timeout_ns)
+{
+    return fcu_shortcut_Launch(function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, args, arg_sizes, arg_count, timeout_ns);
+}
+
 static inline bool run_LaunchSubmit(fcu_call *call, uint64_t launch, uint64_t stream, const void *args, uint64_t bytes, uint64_t timeout_ns)
 {
     return fcu_do_LaunchSubmit(call, launch, stream, args, bytes, timeout_ns);
 }
 
-int32_t fcuLaunchSubmit(uint64_t launch, uint64_t stream, const void *args, uint64_t bytes, uint64_t timeout_ns)
+FCU_NOINLINE int32_t fcu_whole_LaunchSubmit(uint64_t launch, uint64_t stream, const void *args, uint64_t bytes, uint64_t timeout_ns)
 {
     const bool traced_ = fcu_tracing() && fcu_timeline_enter("fcuLaunchSubmit", "=ulaunch ustream xargs ubytes utimeout_ns ", (const uint64_t[]){(uint64_t)launch, (uint64_t)stream, (uintptr_t)args, (uint64_t)bytes, (uint64_t)timeout_ns}, 5);
     fcu_call call;
     if (fcu_begin(&call, "fcuLaunchSubmit", FCU_BEGIN_DRIVER))
         run_LaunchSubmit(&call, launch, stream, args, bytes, timeout_ns);
     return fcu_trace_return(traced_, fcu_end(&call));
+}
+
+int32_t fcuLaunchSubmit(uint64_t launch, uint64_t stream, const void *args, uint64_t bytes, uint64_t timeout_ns)
+{
+    return fcu_shortcut_LaunchSubmit(launch, stream, args, bytes, timeout_ns);
 }

@@ -59,9 +59,9 @@ typedef struct {
     fcu_stream *copying;     /* for copies that are complete on return */
 
     bool has_janitor;
-    bool is_summoned; /* since its latest round began, or by what that left to do */
-    bool is_awaited;  /* likewise, by a call that needs the memory */
-    uint64_t issued;  /* by all the streams, when the janitor last looked */
+    bool is_summoned;  /* since its latest round began, or by what that left to do */
+    bool is_awaited;   /* likewise, by a call that needs the memory */
+    uint64_t activity; /* the program's, when the janitor last looked */
     unsigned rounds_at_rest;
     unsigned rounds_put_off;
     const fcu_block *in_hand; /* the janitor is giving it back */

@@ -1,6 +1,7 @@
 #include "heap/janitor.h"
 
 #include "context/background.h"
+#include "driver/journal.h"
 #include "heap/cache.h"
 #include "heap/pool.h"
 #include "heap/usage.h"
@@ -82,15 +83,22 @@ static bool has_stalling_block(const fcu_heap *heap)
     return false;
 }
 
+/* It grows with each piece of work on buffers, and with each launch of any kind. */
+static uint64_t activity_of(const fcu_heap *heap)
+{
+    uint64_t activity = fcu_journal_length;
+    for (const fcu_stream *stream = heap->context->first; stream; stream = stream->next)
+        activity += stream->issued;
+    return activity;
+}
+
 /* A launch that slips in between a barrier and a call that stalls holds up every thread until its kernel ends. That is
    likeliest right after a drop, so the janitor first waits for a pause in the program's work, though not for ever. */
 static bool has_paused(fcu_heap *heap)
 {
-    uint64_t issued = 0;
-    for (const fcu_stream *stream = heap->context->first; stream; stream = stream->next)
-        issued += stream->issued;
-    heap->rounds_at_rest = issued == heap->issued ? heap->rounds_at_rest + 1 : 0;
-    heap->issued = issued;
+    uint64_t activity = activity_of(heap);
+    heap->rounds_at_rest = activity == heap->activity ? heap->rounds_at_rest + 1 : 0;
+    heap->activity = activity;
     return heap->rounds_at_rest >= ROUNDS_AT_REST || ++heap->rounds_put_off >= MOST_ROUNDS_PUT_OFF;
 }
 
@@ -137,11 +145,11 @@ static bool do_chores(fcu_heap *heap)
     heap->is_awaited = false;
     bool is_waiting = has_stalling_block(heap);
     bool tries = is_waiting && (hurries || is_overfull(heap) || has_paused(heap));
-    bool may_stall = (pass_barrier(heap, hurries, tries) && tries && !heap->closed && has_paused(heap)) || hurries ||
-                     is_overfull(heap);
+    bool is_idle = pass_barrier(heap, hurries, tries) && tries && !heap->closed && has_paused(heap);
+    bool must_stall = hurries || is_overfull(heap) || (is_idle && heap->rounds_put_off >= MOST_ROUNDS_PUT_OFF);
     if (tries || !is_waiting)
         heap->rounds_at_rest = 0;
-    if (may_stall)
+    if (must_stall || !is_waiting)
         heap->rounds_put_off = 0;
     size_t left = heap->leaving.count;
     for (fcu_block *block = heap->leaving.first, *next = NULL; left-- && !heap->closed; block = next) {
@@ -149,7 +157,8 @@ static bool do_chores(fcu_heap *heap)
         if (block->is_exposed)
             continue;
         bool is_kept = is_cacheable(block) || block->kind == FCU_POOLED;
-        if (!fcu_history_is_over(&block->history, true) || (!is_kept && block->stalls && !may_stall)) {
+        if (!fcu_history_is_over(&block->history, true) ||
+            (!is_kept && block->stalls && !must_stall && !(is_idle && activity_of(heap) == heap->activity))) {
             is_waiting = true;
             continue;
         }

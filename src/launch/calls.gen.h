@@ -28,6 +28,10 @@ bool fcu_do_LaunchRun(fcu_call *call, uint64_t launch, uint64_t stream, const vo
 bool fcu_do_FuncReserveSharedMemory(fcu_call *call, CUfunction, unsigned int);
 
 bool fcu_do_Launch(fcu_call *call, uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, uint32_t shared_bytes, uint64_t stream, const void *args, const uint64_t *arg_sizes, uint64_t arg_count, uint64_t timeout_ns);
+int32_t fcu_shortcut_Launch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, uint32_t shared_bytes, uint64_t stream, const void *args, const uint64_t *arg_sizes, uint64_t arg_count, uint64_t timeout_ns);
+int32_t fcu_whole_Launch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, uint32_t shared_bytes, uint64_t stream, const void *args, const uint64_t *arg_sizes, uint64_t arg_count, uint64_t timeout_ns);
 bool fcu_do_LaunchSubmit(fcu_call *call, uint64_t launch, uint64_t stream, const void *args, uint64_t bytes, uint64_t timeout_ns);
+int32_t fcu_shortcut_LaunchSubmit(uint64_t launch, uint64_t stream, const void *args, uint64_t bytes, uint64_t timeout_ns);
+int32_t fcu_whole_LaunchSubmit(uint64_t launch, uint64_t stream, const void *args, uint64_t bytes, uint64_t timeout_ns);
 
 #endif

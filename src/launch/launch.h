@@ -17,8 +17,8 @@ bool fcu_explain_launch(fcu_call *call, const fcu_object *function, const fcu_sh
 bool fcu_explain_launch_with(fcu_call *call, const fcu_object *function, const fcu_shape *shape,
                              const CUlaunchAttribute *attributes, uint64_t count) FCU_COLD;
 
-static inline CUlaunchConfig fcu_launch_config(const fcu_shape *shape, CUstream stream, CUlaunchAttribute *attributes,
-                                               unsigned int count)
+static FCU_ALWAYS_INLINE CUlaunchConfig fcu_launch_config(const fcu_shape *shape, CUstream stream,
+                                                          CUlaunchAttribute *attributes, unsigned int count)
 {
     return (CUlaunchConfig){.gridDimX = shape->grid[0],
                             .gridDimY = shape->grid[1],
@@ -32,14 +32,30 @@ static inline CUlaunchConfig fcu_launch_config(const fcu_shape *shape, CUstream 
                             .numAttrs = count};
 }
 
+/* The driver's newer function is the faster one. */
+static FCU_ALWAYS_INLINE CUresult fcu_queue_kernel(const fcu_object *function, const fcu_shape *shape, CUstream stream,
+                                                   void **pointers, void **buffer)
+{
+    if (FCU_UNLIKELY(!fcu_driver.LaunchKernelEx))
+        return fcu_driver.LaunchKernel(function->native, shape->grid[0], shape->grid[1], shape->grid[2],
+                                       shape->block[0], shape->block[1], shape->block[2], shape->shared_bytes, stream,
+                                       pointers, buffer);
+    CUlaunchConfig config = fcu_launch_config(shape, stream, NULL, 0);
+    return fcu_driver.LaunchKernelEx(&config, function->native, pointers, buffer);
+}
+
+/* Every driver that describes kernels also takes a launch's context from its stream. */
+static FCU_ALWAYS_INLINE bool fcu_stream_suffices(const fcu_signature *signature, CUstream stream)
+{
+    return signature->from_driver && (uintptr_t)stream > FCU_LAST_SPECIAL_STREAM;
+}
+
 /* A launch with no attributes, of arguments whose sizes have been checked. It enters the context only if it must. */
 static FCU_ALWAYS_INLINE bool fcu_launch_plain(fcu_call *call, const fcu_object *function, const fcu_shape *shape,
                                                CUstream stream, const void *args, const uint64_t *sizes, uint64_t count)
 {
     const fcu_signature *signature = (const fcu_signature *)function->attachment;
-    /* Every driver that describes kernels also takes a launch's context from its stream. */
-    bool stream_suffices = signature->from_driver && (uintptr_t)stream > FCU_LAST_SPECIAL_STREAM;
-    if (!stream_suffices && !fcu_enter(call))
+    if (!fcu_stream_suffices(signature, stream) && !fcu_enter(call))
         return false;
 
     /* The driver takes one buffer faster than a pointer to each argument. */
@@ -57,10 +73,7 @@ static FCU_ALWAYS_INLINE bool fcu_launch_plain(fcu_call *call, const fcu_object 
     }
     return (FCU_NEED(call, LaunchKernel) && fcu_before_kernel(call, signature, shape, stream, args) &&
             fcu_after_kernel(call, signature, shape, stream,
-                             fcu_driver.LaunchKernel(function->native, shape->grid[0], shape->grid[1], shape->grid[2],
-                                                     shape->block[0], shape->block[1], shape->block[2],
-                                                     shape->shared_bytes, stream, pointers,
-                                                     pointers ? NULL : buffer))) ||
+                             fcu_queue_kernel(function, shape, stream, pointers, pointers ? NULL : buffer))) ||
            (fcu_enter(call) && fcu_explain_launch(call, function, shape));
 }
 

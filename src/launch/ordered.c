@@ -181,7 +181,7 @@ bool fcu_do_Launch(fcu_call *call, uint64_t function, uint32_t grid_x, uint32_t 
     const fcu_shape *shape = &FCU_SHAPE_OF_PARAMETERS;
     if (!fcu_use_stream(call, stream, "stream", &native) || !fcu_use_launchable(call, function, "function", &kernel))
         return false;
-    if (FCU_LIKELY(fcu_launch_directly(call, kernel, shape, stream, args, arg_sizes, arg_count)))
+    if (FCU_LIKELY(fcu_launch_directly(call, function, kernel, shape, stream, args, arg_sizes, arg_count)))
         return !call->status;
     fcu_launch_plan plan = {kernel, shape, arg_sizes, .count = arg_count};
     return (kernel->attachment || !call->context || fcu_enter(call)) && fcu_check_marks(call, &plan) &&

@@ -2,31 +2,18 @@
 
 #include "launch/direct.h"
 #include "launch/ordered.h"
+#include "launch/prepared.h"
 #include "os/memory.h"
 
-static const uint32_t event_keys[] = {FCU_OPT_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT_EVENT,
-                                      FCU_OPT_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT_EVENT};
-enum { EVENT_KEYS = FCU_COUNT_OF(event_keys) };
-
-/* Never changes once made, so threads share it without a lock. Its handle's owner is the function. */
-typedef struct {
-    fcu_attachment attachment;
-    fcu_shape shape;
-    unsigned int attribute_count;
-    CUlaunchAttribute *attributes; /* after the sizes */
-    uint64_t events[EVENT_KEYS];   /* the handles behind the attributes' events, or 0 */
-    uint64_t bytes;
-    uint64_t count;
-    bool has_marks;
-    uint64_t sizes[]; /* and then the caller's, which may be marks */
-} prepared_launch;
+static const uint32_t event_keys[FCU_LAUNCH_EVENTS] = {FCU_OPT_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT_EVENT,
+                                                       FCU_OPT_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT_EVENT};
 
 static void drop_launch(fcu_attachment *launch)
 {
     fcu_free(launch);
 }
 
-static bool read_attributes(fcu_call *call, uint64_t *pairs, uint64_t pair_count, prepared_launch *launch)
+static bool read_attributes(fcu_call *call, uint64_t *pairs, uint64_t pair_count, fcu_prepared_launch *launch)
 {
     fcu_options options;
     uint64_t count = 0;
@@ -44,17 +31,17 @@ static bool read_attributes(fcu_call *call, uint64_t *pairs, uint64_t pair_count
                             "FCU_OPT_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE_* gives a new node in each launch, "
                             "which fcuLaunchRun cannot return. Use fcuLaunchKernelEx.");
     launch->attribute_count = (unsigned int)count;
-    for (int i = 0; i < EVENT_KEYS; i++) {
+    for (int i = 0; i < FCU_LAUNCH_EVENTS; i++) {
         const fcu_option *event = fcu_option_find(&options, event_keys[i]);
         launch->events[i] = event ? event->value : 0;
     }
     return true;
 }
 
-static prepared_launch *copy_to_heap(const prepared_launch *draft, const uint64_t *sizes, const uint64_t *marks)
+static fcu_prepared_launch *copy_to_heap(const fcu_prepared_launch *draft, const uint64_t *sizes, const uint64_t *marks)
 {
-    prepared_launch *launch = fcu_malloc(sizeof *launch + 2 * draft->count * sizeof *sizes +
-                                         draft->attribute_count * sizeof *draft->attributes);
+    fcu_prepared_launch *launch = fcu_malloc(sizeof *launch + 2 * draft->count * sizeof *sizes +
+                                             draft->attribute_count * sizeof *draft->attributes);
     if (!launch)
         return NULL;
     *launch = *draft;
@@ -72,7 +59,7 @@ bool fcu_do_LaunchCreate(fcu_call *call, uint64_t *launch, uint64_t function, ui
                          uint32_t grid_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, uint32_t shared_bytes,
                          const uint64_t *arg_sizes, uint64_t arg_count, uint64_t *options, uint64_t option_count)
 {
-    prepared_launch draft = {.attachment.drop = drop_launch, .shape = FCU_SHAPE_OF_PARAMETERS, .count = arg_count};
+    fcu_prepared_launch draft = {.attachment.drop = drop_launch, .shape = FCU_SHAPE_OF_PARAMETERS, .count = arg_count};
     fcu_object *owner = NULL;
     if (!fcu_use_launchable(call, function, "function", &owner) ||
         !read_attributes(call, options, option_count, &draft) || !fcu_enter(call))
@@ -81,7 +68,7 @@ bool fcu_do_LaunchCreate(fcu_call *call, uint64_t *launch, uint64_t function, ui
     if (!fcu_check_marks(call, &plan))
         return false;
     draft.bytes = plan.bytes;
-    prepared_launch *made = copy_to_heap(&draft, plan.sizes, arg_sizes);
+    fcu_prepared_launch *made = copy_to_heap(&draft, plan.sizes, arg_sizes);
     if (!made)
         return fcu_fail_out_of_memory(call);
     fcu_creation creation = {
@@ -90,10 +77,10 @@ bool fcu_do_LaunchCreate(fcu_call *call, uint64_t *launch, uint64_t function, ui
 }
 
 /* A live handle still has the native event that the attributes hold. */
-static bool pin_events(fcu_call *call, const prepared_launch *launch)
+static bool pin_events(fcu_call *call, const fcu_prepared_launch *launch)
 {
     fcu_object *event = NULL;
-    for (int i = 0; i < EVENT_KEYS; i++)
+    for (int i = 0; i < FCU_LAUNCH_EVENTS; i++)
         if (launch->events[i] &&
             !fcu_pin(call, launch->events[i], FCU_HANDLE_EVENT, "the event that the launch was prepared with", &event))
             return false;
@@ -104,7 +91,7 @@ static bool use_prepared(fcu_call *call, uint64_t launch, uint64_t bytes, fcu_ob
 {
     if (!fcu_use(call, launch, FCU_HANDLE_LAUNCH, "launch", object))
         return false;
-    const prepared_launch *prepared = (*object)->native;
+    const fcu_prepared_launch *prepared = (*object)->native;
     return FCU_LIKELY(bytes == prepared->bytes) ||
            fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                     "args has %" PRIu64 " bytes, and the launch was prepared for %" PRIu64 " bytes in %" PRIu64
@@ -119,9 +106,9 @@ bool fcu_do_LaunchSubmit(fcu_call *call, uint64_t launch, uint64_t stream, const
     fcu_object *object = NULL;
     if (!fcu_use_stream(call, stream, "stream", &native) || !use_prepared(call, launch, bytes, &object))
         return false;
-    const prepared_launch *prepared = object->native;
+    const fcu_prepared_launch *prepared = object->native;
     if (FCU_LIKELY(!prepared->attribute_count &&
-                   fcu_launch_directly(call, object->owner, &prepared->shape, stream, args,
+                   fcu_launch_directly(call, launch, object->owner, &prepared->shape, stream, args,
                                        prepared->sizes + prepared->count, prepared->count)))
         return !call->status;
     fcu_launch_plan plan = {object->owner,        &prepared->shape,         prepared->sizes + prepared->count,
@@ -137,7 +124,7 @@ bool fcu_do_LaunchRun(fcu_call *call, uint64_t launch, uint64_t stream, const vo
     void **pointers = NULL;
     if (!fcu_use_stream(call, stream, "stream", &native_stream) || !use_prepared(call, launch, bytes, &object))
         return false;
-    const prepared_launch *prepared = object->native;
+    const fcu_prepared_launch *prepared = object->native;
     if (FCU_UNLIKELY(prepared->has_marks))
         return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                         "the launch was prepared for buffers or arrays, which only fcuLaunchSubmit takes.");

@@ -62,10 +62,15 @@ static void remember(fcu_object *function, unsigned int shared_bytes)
         ((allowance *)function->companion)->bytes = shared_bytes;
 }
 
-bool fcu_allow_shared_memory(fcu_call *call, fcu_object *function, unsigned int shared_bytes)
+bool fcu_has_allowed_shared_memory(const fcu_object *function, unsigned int shared_bytes)
 {
     const allowance *known = (const allowance *)function->companion;
-    if (known && shared_bytes <= known->bytes)
+    return known && shared_bytes <= known->bytes;
+}
+
+bool fcu_allow_shared_memory(fcu_call *call, fcu_object *function, unsigned int shared_bytes)
+{
+    if (fcu_has_allowed_shared_memory(function, shared_bytes))
         return true;
     /* A library's kernel has a function, and a limit, in each context. */
     CUfunction native = function->native;

@@ -13,7 +13,7 @@ typedef struct {
 } fcu_system_mutex, fcu_condition, fcu_once_flag;
 typedef unsigned long fcu_thread_key;
 // clang-format off
-#define FCU_MUTEX_INIT {{0}, 0, 0}
+#define FCU_MUTEX_INIT {.system = {0}}
 #define FCU_CONDITION_INIT {0}
 #define FCU_ONCE_INIT {0}
 // clang-format on
@@ -25,7 +25,7 @@ typedef pthread_cond_t fcu_condition;
 typedef pthread_once_t fcu_once_flag;
 typedef pthread_key_t fcu_thread_key;
 // clang-format off
-#define FCU_MUTEX_INIT {PTHREAD_MUTEX_INITIALIZER, 0, 0}
+#define FCU_MUTEX_INIT {.system = PTHREAD_MUTEX_INITIALIZER}
 // clang-format on
 #define FCU_CONDITION_INIT PTHREAD_COND_INITIALIZER
 #define FCU_ONCE_INIT PTHREAD_ONCE_INIT
@@ -35,6 +35,7 @@ typedef struct {
     fcu_system_mutex system;
     uint64_t takings; /* tells a holder whether anyone has had the lock since it last did */
     _Atomic unsigned contenders;
+    _Atomic bool is_lent, has_borrower; /* see lending.h */
 } fcu_mutex;
 
 void fcu_mutex_init(fcu_mutex *mutex);

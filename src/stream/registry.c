@@ -6,7 +6,7 @@
 fcu_streams *fcu_all_streams;
 fcu_stream *fcu_first_capturing;
 
-static _Thread_local uint64_t current_stream;
+_Thread_local uint64_t fcu_current_stream;
 static fcu_condition synchronized = FCU_CONDITION_INIT;
 
 void fcu_note_capture_end(fcu_stream *stream)
@@ -294,10 +294,10 @@ uint64_t fcu_implied_stream(fcu_call *call, const fcu_object *context)
     const fcu_stream *capturing = fcu_first_capturing ? fcu_own_capture((fcu_streams *)context->companion) : NULL;
     if (capturing)
         return capturing->capturing_handle;
-    if (current_stream <= FCU_LAST_SPECIAL_STREAM)
-        return current_stream;
-    const fcu_object *current = fcu_try_pin(call, current_stream);
-    return current && current->context == context ? current_stream : 0;
+    if (fcu_current_stream <= FCU_LAST_SPECIAL_STREAM)
+        return fcu_current_stream;
+    const fcu_object *current = fcu_try_pin(call, fcu_current_stream);
+    return current && current->context == context ? fcu_current_stream : 0;
 }
 
 bool fcu_do_StreamSetCurrent(fcu_call *call, uint64_t *previous, uint64_t stream)
@@ -306,8 +306,9 @@ bool fcu_do_StreamSetCurrent(fcu_call *call, uint64_t *previous, uint64_t stream
     if (stream > FCU_LAST_SPECIAL_STREAM && !fcu_pin(call, stream, FCU_HANDLE_STREAM, "stream", &object))
         return false;
     if (previous)
-        *previous = current_stream <= FCU_LAST_SPECIAL_STREAM || fcu_is_live(current_stream) ? current_stream : 0;
-    current_stream = stream;
+        *previous =
+            fcu_current_stream <= FCU_LAST_SPECIAL_STREAM || fcu_is_live(fcu_current_stream) ? fcu_current_stream : 0;
+    fcu_current_stream = stream;
     return true;
 }
 

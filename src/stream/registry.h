@@ -34,7 +34,7 @@ extern fcu_stream *fcu_first_capturing;
 bool fcu_synchronize_natively(fcu_call *call, fcu_streams *context);
 
 /* False spares the question to the driver. */
-static inline bool fcu_may_be_capturing(const fcu_stream *stream)
+static FCU_ALWAYS_INLINE bool fcu_may_be_capturing(const fcu_stream *stream)
 {
     return fcu_first_capturing || stream->is_shared || stream->was_capturing ||
            atomic_load_explicit(&stream->is_given_out, memory_order_relaxed);
@@ -44,6 +44,9 @@ void fcu_note_capture_end(fcu_stream *stream);
 
 /* Where this thread is capturing in that context, or NULL. */
 fcu_stream *fcu_own_capture(const fcu_streams *context);
+
+/* What this thread gave to fcuStreamSetCurrent, which may be stale by now. */
+extern FCU_HIDDEN _Thread_local uint64_t fcu_current_stream;
 
 /* What work in that context uses if it names no stream: this thread's capture, else its current stream, else 0. */
 uint64_t fcu_implied_stream(fcu_call *call, const fcu_object *context);

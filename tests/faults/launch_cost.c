@@ -39,3 +39,24 @@ TEST(a_launch_takes_no_memory_and_no_lock, .alone = true)
     ck_assert_uint_eq(locks_taken, 0);
     assert_ok(fcuLaunchDestroy(prepared));
 }
+
+TEST(nor_does_a_loop_of_launches_on_buffers, .alone = true)
+{
+    const uint64_t marks[] = {4, 4, FCU_ARG_BUFFER, FCU_ARG_BUFFER}, streams[] = {test_stream(), 0};
+    uint64_t kernel = test_kernel("saxpy"), prepared, x;
+    assert_ok(fcuBufferCreate(test_context(), &x, 4, FCU_TYPE_UNTYPED, 0, 0, UINT64_MAX));
+    assert_ok(fcuLaunchCreate(&prepared, kernel, SHAPE_1D(1, 1), marks, LENGTH(marks), NO_OPTIONS));
+    const uint64_t args[] = {0, x, x};
+    for (size_t i = 0; i < 2 * LENGTH(streams); i++) {
+        for (int round = 0; round < 10; round++) {
+            if (round == 5)
+                start_counting();
+            assert_ok(i % 2 ? fcuLaunchSubmit(prepared, streams[i / 2], args, sizeof args, UINT64_MAX)
+                            : fcuLaunch(kernel, SHAPE_1D(1, 1), streams[i / 2], args, marks, 4, UINT64_MAX));
+        }
+        ck_assert_uint_eq(disarm_fault(), 0);
+        ck_assert_uint_eq(locks_taken, 0);
+    }
+    assert_ok(fcuLaunchDestroy(prepared));
+    assert_ok(fcuBufferDestroy(x));
+}

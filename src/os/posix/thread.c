@@ -1,6 +1,7 @@
 #include "os/thread.h"
 
 #include "os/compiler.h"
+#include "os/lending.h"
 #include "os/process.h"
 
 #include <signal.h>
@@ -9,9 +10,8 @@
 
 void fcu_mutex_init(fcu_mutex *mutex)
 {
+    *mutex = (fcu_mutex){.takings = 0};
     pthread_mutex_init(&mutex->system, NULL);
-    mutex->takings = 0;
-    mutex->contenders = 0;
 }
 
 void fcu_mutex_destroy(fcu_mutex *mutex)
@@ -50,7 +50,7 @@ void fcu_lock(fcu_mutex *mutex)
 {
     if (FCU_UNLIKELY(pthread_mutex_trylock(&mutex->system) != 0))
         contend_for(mutex);
-    mutex->takings++;
+    fcu_note_taking(mutex);
 }
 
 void fcu_unlock(fcu_mutex *mutex)
@@ -61,7 +61,7 @@ void fcu_unlock(fcu_mutex *mutex)
 void fcu_condition_wait(fcu_condition *condition, fcu_mutex *mutex)
 {
     pthread_cond_wait(condition, &mutex->system);
-    mutex->takings++;
+    fcu_note_taking(mutex);
 }
 
 void fcu_condition_wake_one(fcu_condition *condition)

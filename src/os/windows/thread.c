@@ -1,5 +1,6 @@
 #include "os/thread.h"
 
+#include "os/lending.h"
 #include "os/memory.h"
 
 #include <windows.h>
@@ -10,8 +11,8 @@ _Static_assert(sizeof(fcu_system_mutex) == sizeof(SRWLOCK) && sizeof(fcu_conditi
 
 void fcu_mutex_init(fcu_mutex *mutex)
 {
+    *mutex = (fcu_mutex){.takings = 0};
     InitializeSRWLock((SRWLOCK *)&mutex->system);
-    mutex->takings = 0;
 }
 
 void fcu_mutex_destroy(fcu_mutex *mutex)
@@ -22,7 +23,7 @@ void fcu_mutex_destroy(fcu_mutex *mutex)
 void fcu_lock(fcu_mutex *mutex)
 {
     AcquireSRWLockExclusive((SRWLOCK *)&mutex->system);
-    mutex->takings++;
+    fcu_note_taking(mutex);
 }
 
 void fcu_unlock(fcu_mutex *mutex)
@@ -33,7 +34,7 @@ void fcu_unlock(fcu_mutex *mutex)
 void fcu_condition_wait(fcu_condition *condition, fcu_mutex *mutex)
 {
     SleepConditionVariableSRW((CONDITION_VARIABLE *)condition, (SRWLOCK *)&mutex->system, INFINITE, 0);
-    mutex->takings++;
+    fcu_note_taking(mutex);
 }
 
 void fcu_condition_wake_one(fcu_condition *condition)

@@ -62,6 +62,23 @@ TEST(nor_under_work_through_its_address)
     }
 }
 
+/* Its memory waits for a barrier behind the held kernel, and the driver must go on taking calls meanwhile. */
+TEST(dropping_a_buffer_whose_address_is_out_holds_up_no_call)
+{
+    uint64_t held = new_stream(), other = new_stream(), x = new_buffer(4, FCU_BUFFER_ZEROED), address;
+    uint64_t dropped = new_buffer(4 * MIB, 0);
+    assert_ok(fcuBufferGetAddress(&address, dropped, FOREVER));
+    shared_word *flag = hold_stream(held);
+    assert_ok(fcuBufferDestroy(dropped));
+    for (uint32_t round = 1; round <= 5; round++) {
+        assert_fails(FCU_ERROR_NOT_READY, fcuStreamSynchronizeFor(held, SLOW));
+        assert_ok(fcuStreamDestroy(new_stream()));
+        launch_increment(x, other);
+        assert_all_words(x, round);
+    }
+    *flag = 1;
+}
+
 TEST(making_and_dropping_waits_for_nothing_and_stops_no_other_stream)
 {
     uint64_t held = new_stream(), free_to_run = new_stream(), x = new_buffer(1, FCU_BUFFER_ZEROED);

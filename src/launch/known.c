@@ -1,0 +1,157 @@
+#include "launch/known.h"
+
+#include "code/module_block.h"
+
+enum { LONGEST_HISTORY = 8 };
+
+fcu_known_launch fcu_known_launches[FCU_KNOWN_LAUNCHES];
+
+/* An entry that an earlier argument has found must stay what it is. */
+static FCU_NOINLINE fcu_access *enter_once(const fcu_known_launch *launch, fcu_history *history, fcu_span span,
+                                           fcu_stream *stream)
+{
+    for (size_t i = 0; i < launch->use_count; i++)
+        if ((uintptr_t)launch->uses[i] - (uintptr_t)fcu_accesses(history) < history->count * sizeof(fcu_access))
+            return NULL;
+    fcu_era++;
+    return fcu_history_enter(history, span, stream);
+}
+
+static FCU_ALWAYS_INLINE bool learn_use(fcu_known_launch *launch, fcu_block *block, fcu_span span, fcu_stream *stream)
+{
+    fcu_access *use = NULL;
+    if (block->has_writer || block->readers || block->born_in || block->history.count > LONGEST_HISTORY ||
+        !fcu_history_find_repeat(&block->history, span, stream, &use))
+        return false;
+    use = use ? use : enter_once(launch, &block->history, span, stream);
+    launch->uses[launch->use_count++] = use;
+    return use != NULL;
+}
+
+static FCU_ALWAYS_INLINE bool learn_buffer(fcu_known_launch *launch, const fcu_parameter *parameter, bool is_const,
+                                           fcu_pointer_argument *pointer, fcu_stream *stream)
+{
+    const fcu_view *view = fcu_light_find(pointer->given, FCU_HANDLE_BUFFER);
+    const fcu_buffer *buffer = view ? &view->buffer : NULL;
+    if (!buffer || buffer->block != buffer->ledger || buffer->block->guard != stream->context->handle ||
+        buffer->flags & FCU_BUFFER_UNORDERED)
+        return false;
+    uint64_t address = pointer->address = fcu_buffer_address(buffer);
+    bool is_read_only = buffer->flags & FCU_BUFFER_READ_ONLY;
+    bool suits = launch->signature->origin < FCU_SIGNATURE_DECLARED
+                     ? is_const || !is_read_only
+                     : fcu_array_surely_suits(parameter, buffer->type, address, is_const || is_read_only);
+    fcu_use_kind kind = is_const || parameter->flags & FCU_PARAMETER_CONST ? FCU_READS : FCU_WRITES;
+    return suits && learn_use(launch, buffer->block, (fcu_span){address, address + buffer->bytes, kind}, stream);
+}
+
+static FCU_ALWAYS_INLINE bool learn_pointer(fcu_known_launch *launch, const fcu_parameter *parameter, uint64_t mark,
+                                            const char *args, fcu_stream *stream)
+{
+    fcu_pointer_argument *pointer = &launch->pointers[launch->pointer_count++];
+    pointer->at.packed = (uint8_t)launch->bytes;
+    memcpy(&pointer->given, args + launch->bytes, sizeof pointer->given);
+    if (mark == FCU_ARG_BUFFER || mark == FCU_ARG_CONST_BUFFER)
+        return learn_buffer(launch, parameter, mark == FCU_ARG_CONST_BUFFER, pointer, stream);
+    uint64_t kind = mark - (uint32_t)mark;
+    pointer->address = pointer->given;
+    return (kind == FCU_ARG_ARRAY || kind == FCU_ARG_CONST_ARRAY) &&
+           fcu_array_surely_suits(parameter, (uint32_t)mark, pointer->given, kind == FCU_ARG_CONST_ARRAY);
+}
+
+static FCU_ALWAYS_INLINE bool learn(fcu_known_launch *launch, const fcu_object *function, const uint64_t *marks,
+                                    const char *args)
+{
+    fcu_stream *stream = launch->stream;
+    const fcu_signature *signature = launch->signature;
+    const fcu_object *module = function->owner;
+    const fcu_module_link *link =
+        module && module->kind == FCU_HANDLE_MODULE ? (const fcu_module_link *)module->companion : NULL;
+    /* The padded size is at least the packed one, and 0 if it is unknown. */
+    if (!link || !link->block || !signature->known || signature->count > FCU_KNOWN_ARGUMENTS ||
+        signature->buffer_bytes - 1 >= FCU_KNOWN_BYTES)
+        return false;
+    launch->digest = launch->bytes = launch->pointer_count = launch->use_count = launch->word_count = 0;
+    launch->suits_shortcut = false;
+    for (uint64_t i = 0; i < signature->count; launch->bytes += (uint16_t)signature->sizes[i++]) {
+        uint64_t mark = launch->marks[i] = marks[i];
+        if (mark != signature->sizes[i] && (mark < FCU_ARG_BUFFER || signature->sizes[i] != sizeof(uint64_t) ||
+                                            !learn_pointer(launch, &signature->parameters[i], mark, args, stream)))
+            return false;
+    }
+    if (!learn_use(launch, link->block, (fcu_span){0, UINT64_MAX, FCU_UNORDERED}, stream))
+        return false;
+    for (size_t i = 0; i < launch->use_count; i++)
+        launch->uses[i]->is_unseen = false;
+    return true;
+}
+
+static FCU_ALWAYS_INLINE bool has_known_pointers(const fcu_known_launch *launch, const char *args)
+{
+    for (size_t i = 0; i < launch->pointer_count; i++)
+        if (memcmp(args + launch->pointers[i].at.packed, &launch->pointers[i].given, sizeof(uint64_t)) != 0)
+            return false;
+    return true;
+}
+
+fcu_known_launch *fcu_know_launch(fcu_call *call, uint64_t key, const fcu_object *function,
+                                  const fcu_signature *signature, uint64_t stream, const uint64_t *marks,
+                                  const char *args, bool *is_repeat)
+{
+    fcu_note_repeat();
+    fcu_stream *record = fcu_ready_stream(call, stream);
+    if (!record)
+        return NULL;
+    fcu_known_launch *launch = &fcu_known_launches[key % FCU_KNOWN_LAUNCHES];
+    uint64_t named = stream ? stream : fcu_current_stream;
+    *is_repeat = launch->era == fcu_era && launch->key == key && launch->signature == signature &&
+                 launch->named == named && launch->stream == record &&
+                 fcu_has_known_marks(launch, marks, signature->count) && has_known_pointers(launch, args);
+    if (*is_repeat)
+        return launch;
+    launch->signature = signature;
+    launch->named = named;
+    launch->stream = record;
+    launch->key = learn(launch, function, marks, args) ? key : 0;
+    launch->era = fcu_era;
+    return launch->key ? launch : NULL;
+}
+
+/* False if the last word would reach past the caller's arguments. */
+static bool learn_layout(fcu_known_launch *launch)
+{
+    const fcu_signature *signature = launch->signature;
+    fcu_pointer_argument *pointer = launch->pointers;
+    launch->word_count = 0;
+    for (uint64_t i = 0, packed = 0; i < signature->count; packed += signature->sizes[i++]) {
+        if (launch->marks[i] != signature->sizes[i]) {
+            pointer++->at.laid_out = (uint8_t)signature->offsets[i];
+            continue;
+        }
+        for (uint64_t at = 0; at < signature->sizes[i]; at += FCU_KNOWN_WORD) {
+            if (packed + at + FCU_KNOWN_WORD > launch->bytes)
+                return false;
+            launch->words[launch->word_count++] =
+                (fcu_offsets){(uint8_t)(packed + at), (uint8_t)(signature->offsets[i] + at)};
+        }
+    }
+    return true;
+}
+
+/* The shortcut takes a current stream for one that was named, so they must mean the same, and it takes no turns. */
+bool fcu_suit_shortcut(fcu_known_launch *launch, const fcu_object *function)
+{
+    const fcu_streams *context = launch->stream->context;
+    bool is_as_named = (launch->named <= FCU_LAST_SPECIAL_STREAM) == (launch->stream == context->legacy);
+    launch->suits_shortcut =
+        launch->suits_shortcut || (is_as_named && context->handle == function->context->handle &&
+                                   !fcu_green_context_of(function->context) && learn_layout(launch));
+    return launch->suits_shortcut;
+}
+
+void fcu_mark_before_launch(fcu_known_launch *launch)
+{
+    if (!launch->digest)
+        launch->digest = fcu_digest_uses(launch->uses, launch->uses + launch->use_count);
+    fcu_mark_if_distinct(launch->stream, launch->digest);
+}

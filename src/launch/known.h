@@ -1,0 +1,68 @@
+/* What was found out about a launch on buffers that needs no wait and no job, so that a loop checks it once an
+   era. All of this needs fcu_order_lock, taken or borrowed. */
+#ifndef FCU_LAUNCH_KNOWN_H
+#define FCU_LAUNCH_KNOWN_H
+
+#include "buffer/job.h"
+#include "launch/launch.h"
+
+enum { FCU_KNOWN_ARGUMENTS = 16, FCU_KNOWN_BYTES = 256, FCU_KNOWN_WORD = 4, FCU_KNOWN_LAUNCHES = 32 };
+
+/* An offset among the packed arguments, and the same place where the driver wants it. */
+typedef struct {
+    uint8_t packed, laid_out;
+} fcu_offsets;
+
+typedef struct {
+    fcu_offsets at;
+    uint64_t given, address;
+} fcu_pointer_argument;
+
+typedef struct {
+    alignas(64) uint64_t era;
+    uint64_t key;   /* the function's handle, or the prepared launch's */
+    uint64_t named; /* the stream's handle, or 0 */
+    const fcu_signature *signature;
+    fcu_stream *stream;
+    uint64_t digest; /* 0 until it is needed */
+    uint16_t bytes;
+    uint8_t pointer_count, use_count, word_count;
+    bool suits_shortcut;
+    uint64_t marks[FCU_KNOWN_ARGUMENTS];
+    fcu_access *uses[FCU_KNOWN_ARGUMENTS + 1];
+    fcu_pointer_argument pointers[FCU_KNOWN_ARGUMENTS];
+    fcu_offsets words[FCU_KNOWN_BYTES / FCU_KNOWN_WORD + FCU_KNOWN_ARGUMENTS]; /* of the other arguments */
+} fcu_known_launch;
+
+extern FCU_HIDDEN fcu_known_launch fcu_known_launches[FCU_KNOWN_LAUNCHES];
+
+/* For a lock that was newly taken. NULL if the launch needs a job. */
+fcu_known_launch *fcu_know_launch(fcu_call *call, uint64_t key, const fcu_object *function,
+                                  const fcu_signature *signature, uint64_t stream, const uint64_t *marks,
+                                  const char *args, bool *is_repeat);
+
+/* Readies a launch that has been repeated for the shortcut, if it can take that. */
+bool fcu_suit_shortcut(fcu_known_launch *launch, const fcu_object *function);
+
+void fcu_mark_before_launch(fcu_known_launch *launch);
+
+static FCU_ALWAYS_INLINE bool fcu_has_known_marks(const fcu_known_launch *launch, const uint64_t *marks, uint64_t count)
+{
+    uint64_t difference = 0;
+    for (uint64_t i = 0; i < count; i++)
+        difference |= marks[i] ^ launch->marks[i];
+    return !difference;
+}
+
+/* Gives the launch the next number of its stream, which is then queueing. */
+static FCU_ALWAYS_INLINE void fcu_place_launch(fcu_known_launch *launch, fcu_stream *stream)
+{
+    if (fcu_has_company(stream) && (!launch->digest || launch->digest != stream->latest))
+        fcu_mark_before_launch(launch);
+    uint64_t number = ++stream->issued;
+    for (size_t i = launch->use_count; i--;)
+        launch->uses[i]->number = number;
+    atomic_store_explicit(&stream->is_queueing, true, memory_order_relaxed);
+}
+
+#endif

@@ -1,0 +1,169 @@
+/* Loops of launches, which take a shortcut from their third or fourth round. Whatever changes then must count. */
+#include "buffer_tools.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+enum { ROUNDS = 5 };
+static const uint64_t marks[] = {FCU_ARG_BUFFER, 4};
+
+static int32_t increment(uint64_t function, uint64_t buffer, uint64_t stream)
+{
+    return fcuLaunch(function, SHAPE_1D(1, 4), stream, PACKED(buffer, 4), marks, 2, FOREVER);
+}
+
+static void loop(uint64_t function, uint64_t buffer, uint64_t stream)
+{
+    for (int i = 0; i < ROUNDS; i++)
+        assert_ok(increment(function, buffer, stream));
+}
+
+TEST(arguments_of_every_size_are_new_in_each_round)
+{
+    const uint64_t sizes[] = {1, 8, 2, 16, 8, FCU_ARG_BUFFER};
+    uint64_t kernel = test_kernel("mixed_arguments"), out = new_buffer(12, 0), stream = new_stream();
+    struct __attribute__((packed)) {
+        int8_t tiny;
+        double real;
+        int16_t small;
+        int32_t first, gap;
+        double second;
+        int64_t large;
+        uint64_t out;
+    } args = {0, 0.5, 10, 20, 0, 30.5, 1000000000000, out};
+    for (int i = 0; i < ROUNDS; i++) {
+        args.tiny--, args.real++, args.small++, args.first++, args.second++, args.large++;
+        assert_ok(fcuLaunch(kernel, SHAPE_1D(1, 1), stream, &args, sizes, LENGTH(sizes), FOREVER));
+    }
+    double seen[6], expected[] = {-ROUNDS, 0.5 + ROUNDS, 10 + ROUNDS, 20 + ROUNDS, 30.5 + ROUNDS, 1e12 + ROUNDS};
+    assert_ok(fcuBufferDownload(seen, out, 0, sizeof seen, 0, FOREVER));
+    ck_assert_mem_eq(seen, expected, sizeof seen);
+}
+
+TEST(a_last_argument_of_one_byte_is_all_that_is_read)
+{
+    static const char ptx[] = ".version 7.0\n.target sm_52\n.address_size 64\n"
+                              ".visible .entry k(.param .u64 out, .param .u8 value) {\n.reg .b32 %r;\n.reg .b64 %a;\n"
+                              "ld.param.u8 %r, [value];\nld.param.u64 %a, [out];\nst.u32 [%a], %r;\nret;\n}\n";
+    uint64_t module, out = new_buffer(1, 0);
+    char *args = memcpy(host_memory(sizeof out + 1), &out, sizeof out);
+    assert_ok(fcuModuleLoadData(test_context(), &module, ptx, sizeof ptx));
+    uint64_t kernel = function_of(module, "k");
+    for (args[sizeof out] = 1; args[sizeof out] <= ROUNDS; args[sizeof out]++)
+        assert_ok(fcuLaunch(kernel, SHAPE_1D(1, 1), 0, args, (uint64_t[]){FCU_ARG_BUFFER, 1}, 2, FOREVER));
+    assert_all_words(out, ROUNDS);
+    assert_ok(fcuModuleUnload(module));
+}
+
+TEST(mistakes_get_their_usual_messages)
+{
+    uint64_t x = new_buffer(4, FCU_BUFFER_ZEROED), stream = new_stream(), kernel = test_kernel("increment");
+    loop(kernel, x, stream);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuLaunch(kernel, 1, 70000, 1, 4, 1, 1, 0, stream, PACKED(x, 4), marks, 2, 0),
+                 "fcuLaunch", "grid_y is 70000");
+    loop(kernel, x, stream);
+    assert_ok(fcuLaunch(kernel, SHAPE_1D(0, 4), stream, PACKED(x, 4), marks, 2, FOREVER));
+    loop(kernel, x, stream);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuLaunch(kernel, SHAPE_1D(1, 4), stream, PACKED(x, 4), marks, 1, FOREVER));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuLaunch(kernel, SHAPE_1D(1, 4), stream, NULL, marks, 2, FOREVER), "args");
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuLaunch(kernel, SHAPE_1D(1, 4), stream, PACKED(x, 4), NULL, 2, FOREVER));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuLaunchSubmit(kernel, stream, PACKED(x, 4), 12, FOREVER), "launch");
+    assert_fails(FCU_ERROR_INVALID_VALUE,
+                 fcuLaunch(kernel, SHAPE_1D(1, 4), stream, PACKED(x, 4, 0), (uint64_t[]){FCU_ARG_BUFFER, 8}, 2, 0));
+    assert_all_words(x, 3 * ROUNDS);
+}
+
+TEST(a_prepared_launch_is_repeated_too)
+{
+    uint64_t x = new_buffer(4, FCU_BUFFER_ZEROED), y = new_buffer(4, FCU_BUFFER_ZEROED), prepared;
+    assert_ok(fcuLaunchCreate(&prepared, test_kernel("increment"), SHAPE_1D(1, 4), marks, 2, NO_OPTIONS));
+    for (int i = 0; i < 2 * ROUNDS; i++)
+        assert_ok(fcuLaunchSubmit(prepared, 0, PACKED(i < ROUNDS ? x : y, 4), 12, FOREVER));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuLaunchSubmit(prepared, 0, PACKED(y, 4, 0), 16, FOREVER), "16 bytes");
+    assert_fails(FCU_ERROR_INVALID_HANDLE, increment(prepared, y, 0), "function");
+    assert_ok(fcuLaunchDestroy(prepared));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuLaunchSubmit(prepared, 0, PACKED(y, 4), 12, FOREVER), "stale");
+    assert_all_words(x, ROUNDS);
+    assert_all_words(y, ROUNDS);
+}
+
+TEST(a_new_declaration_counts)
+{
+    uint64_t module = own_module(test_context()), kernel = function_of(module, "increment"), floats;
+    assert_ok(fcuBufferView(&floats, new_buffer(4, 0), 0, 16, FCU_TYPE_FLOAT32, 0));
+    loop(kernel, floats, 0);
+    assert_ok(fcuFuncDeclare(kernel, "unsigned *data, int n"));
+    assert_fails(FCU_ERROR_INVALID_VALUE, increment(kernel, floats, 0), "data");
+    assert_ok(fcuBufferDestroy(floats));
+    assert_ok(fcuModuleUnload(module));
+}
+
+TEST(more_shared_memory_raises_the_limit)
+{
+    enum { WORDS = 14000 };
+    uint64_t module = own_module(test_context()), kernel = function_of(module, "use_shared"), sum = new_buffer(1, 0);
+    for (int i = 0; i <= ROUNDS; i++) {
+        int words = i < ROUNDS ? 4 : WORDS;
+        assert_ok(fcuLaunch(kernel, 1, 1, 1, 1, 1, 1, 4 * words, 0, PACKED(sum, words), marks, 2, FOREVER));
+    }
+    assert_all_words(sum, WORDS * (WORDS + 1) / 2);
+    assert_ok(fcuModuleUnload(module));
+}
+
+TEST(the_current_stream_counts)
+{
+    uint64_t x = new_buffer(4, FCU_BUFFER_ZEROED), held = new_stream(), kernel = test_kernel("increment");
+    shared_word *flag = hold_stream(held);
+    loop(kernel, x, 0);
+    assert_ok(fcuStreamSetCurrent(NULL, held));
+    loop(kernel, x, 0);
+    assert_ok(fcuStreamSetCurrent(NULL, 0));
+    assert_fails(FCU_ERROR_NOT_READY, fcuBufferWait(x, FCU_BUFFER_READ, SLOW));
+    *flag = 1;
+    assert_all_words(x, 2 * ROUNDS);
+}
+
+TEST(another_stream_waits_for_the_last_round)
+{
+    uint64_t x = new_buffer(4, FCU_BUFFER_ZEROED), y = new_buffer(4, 0), first = new_stream(), second = new_stream();
+    uint64_t kernel = test_kernel("increment"), spin = test_kernel("spin");
+    launch_fill(y, 0, second);
+    for (int i = 0; i < ROUNDS; i++) {
+        assert_ok(fcuLaunch(spin, SHAPE_1D(1, 1), first, ARGS(SLOW / 4), FOREVER));
+        assert_ok(increment(kernel, x, first));
+    }
+    assert_ok(fcuBufferCopy(y, x, second, FOREVER));
+    assert_all_words(y, ROUNDS);
+}
+
+typedef struct {
+    uint64_t kernel, buffer, stream;
+    _Atomic uint32_t launched;
+} looper;
+
+static void *loop_until_stale(void *value)
+{
+    looper *job = value;
+    int32_t status;
+    while ((status = increment(job->kernel, job->buffer, job->stream)) == FCU_SUCCESS)
+        job->launched++;
+    ck_assert_int_eq(status, FCU_ERROR_INVALID_HANDLE);
+    return NULL;
+}
+
+TEST(another_thread_may_destroy_the_stream_or_the_module, .once = true)
+{
+    for (int i = 0; i < 6; i++) {
+        pthread_t thread;
+        uint64_t module = own_module(test_context());
+        looper job = {function_of(module, "increment"), new_buffer(4, FCU_BUFFER_ZEROED), new_stream(), 0};
+        ck_assert(!pthread_create(&thread, NULL, loop_until_stale, &job));
+        while (job.launched < 4 * ROUNDS)
+            sched_yield();
+        assert_ok(i % 2 ? fcuStreamDestroy(job.stream) : fcuModuleUnload(module));
+        ck_assert(!pthread_join(thread, NULL));
+        assert_all_words(job.buffer, job.launched);
+        if (i % 2)
+            assert_ok(fcuModuleUnload(module));
+    }
+}
