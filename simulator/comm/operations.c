@@ -164,7 +164,7 @@ static void capture(Batch *batch)
 {
     fcu_nccl_comm comm = batch->comm;
     SimFrontier *frontier = &batch->stream->frontier;
-    bool must_follow = comm->latest_capture == sim_capture_id(batch->stream);
+    bool must_follow = comm->latest_node && comm->latest_capture == sim_capture_id(batch->stream);
     for (size_t i = 0; i < frontier->nodes.count; i++)
         must_follow &= frontier->nodes.items[i] != comm->latest_node;
     if (must_follow) {
@@ -173,7 +173,7 @@ static void capture(Batch *batch)
     }
     sim_capture_add(batch->stream, &batch->as_node.operation);
     comm->latest_capture = sim_capture_id(batch->stream);
-    comm->latest_node = frontier->nodes.items[0];
+    comm->latest_node = frontier->nodes.count ? frontier->nodes.items[0] : NULL; /* none if a recapture differs */
 }
 
 /* Takes over the reference to the batch. */

@@ -13,10 +13,17 @@ typedef struct {
     uint64_t array;
 } array_note;
 
+/* Green contexts share the objects of their primary one. */
+static fcu_object *home_of(const fcu_call *call)
+{
+    const fcu_object *green = call->context->owner;
+    return green && green->kind == FCU_HANDLE_GREEN_CONTEXT && green->owner ? green->owner : call->context;
+}
+
 /* The driver numbers these objects from 1 in each context. The top bit keeps a name apart from any address. */
 static void *name_of(const fcu_call *call, object_type type, uint64_t value)
 {
-    uint64_t context = call->context->handle % FCU_MAX_HANDLES;
+    uint64_t context = home_of(call)->handle % FCU_MAX_HANDLES;
     return FCU_AS_NATIVE(UINT64_C(1) << 63 | (value << 1 | type) << FCU_INDEX_BITS | context);
 }
 
@@ -53,7 +60,7 @@ static bool take_note(fcu_call *call, object_type type, uint64_t value, const CU
     *note = (array_note){{drop_note}, array};
     fcu_creation creation = {.kind = FCU_HANDLE_INTERNAL,
                              .native = name_of(call, type, value),
-                             .owner = call->context,
+                             .owner = home_of(call),
                              .attachment = &note->attachment};
     uint64_t handle = 0;
     return fcu_adopt(call, creation, &handle);
@@ -67,6 +74,13 @@ static bool has_its_array(fcu_call *call, object_type type, uint64_t value)
            fcu_fail(call, FCU_ERROR_INVALID_HANDLE,
                     "this %s's array has been destroyed or unmapped. Destroy the object, and make another.",
                     type == TEXTURE ? "texture" : "surface");
+}
+
+/* After a query, since the driver may answer for an object of the other type that has this number. */
+static bool gave_no_lost_array(fcu_call *call, object_type type, uint64_t value, const CUDA_RESOURCE_DESC *resource)
+{
+    return (resource->resType != CU_RESOURCE_TYPE_ARRAY && resource->resType != CU_RESOURCE_TYPE_MIPMAPPED_ARRAY) ||
+           find_note(call, type, value) || has_its_array(call, type == TEXTURE ? SURFACE : TEXTURE, value);
 }
 
 bool fcu_do_TexObjectCreate(fcu_call *call, CUtexObject *texture, CUDA_RESOURCE_DESC *resource,
@@ -106,10 +120,12 @@ bool fcu_do_SurfObjectDestroy(fcu_call *call, CUsurfObject surface)
 
 bool fcu_do_TexObjectGetResourceDesc(fcu_call *call, CUDA_RESOURCE_DESC *resource, CUtexObject texture)
 {
-    return has_its_array(call, TEXTURE, texture) && FCU_DRIVER(call, TexObjectGetResourceDesc, resource, texture);
+    return has_its_array(call, TEXTURE, texture) && FCU_DRIVER(call, TexObjectGetResourceDesc, resource, texture) &&
+           gave_no_lost_array(call, TEXTURE, texture, resource);
 }
 
 bool fcu_do_SurfObjectGetResourceDesc(fcu_call *call, CUDA_RESOURCE_DESC *resource, CUsurfObject surface)
 {
-    return has_its_array(call, SURFACE, surface) && FCU_DRIVER(call, SurfObjectGetResourceDesc, resource, surface);
+    return has_its_array(call, SURFACE, surface) && FCU_DRIVER(call, SurfObjectGetResourceDesc, resource, surface) &&
+           gave_no_lost_array(call, SURFACE, surface, resource);
 }

@@ -153,6 +153,8 @@ TEST(objects_that_outlive_their_array_can_only_be_destroyed)
                  "texture's array");
     assert_fails(FCU_ERROR_INVALID_HANDLE, fcuSurfObjectGetResourceDesc(ctx, PAIRS(resource), surface),
                  "surface's array");
+    ck_assert_int_ne(fcuSurfObjectGetResourceDesc(ctx, PAIRS(resource), texture), FCU_SUCCESS);
+    ck_assert_int_ne(fcuTexObjectGetResourceDesc(ctx, PAIRS(resource), surface), FCU_SUCCESS);
 
     assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_GLOBAL));
     assert_ok(fcuTexObjectDestroy(ctx, texture));
