@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 need_go
 need_nvrtc
-go run -C bindings/go ./benchmark
+CGO_CFLAGS=-O2 go run -C bindings/go ./benchmark

@@ -39,6 +39,9 @@ import (
 // Few enough launches that the driver's queue never fills, which would time the GPU instead.
 const launches, rounds = 200, 501
 
+// Untimed launches before each round, or whoever comes after a change of stream would pay for that.
+const warmUp = 5
+
 const source = "__global__ void empty4(int n, float a, const float *x, float *y) {}"
 
 type arguments struct {
@@ -50,7 +53,15 @@ type arguments struct {
 type contender struct {
 	name   string
 	stream *flatcu.Stream
-	round  func() error
+	launch func(count int32) error
+}
+
+// round returns the microseconds of each launch.
+func (c contender) round(count int32) (float64, error) {
+	start := time.Now()
+	err := c.launch(count)
+	each := time.Since(start).Seconds() * 1e6 / float64(count)
+	return each, errors.Join(err, c.stream.Synchronize(context.Background()))
 }
 
 func main() {
@@ -70,7 +81,7 @@ func run() error {
 	}
 	// First as in any goroutine; then on one thread, where the context is current as it is for the C benchmark.
 	for _, setting := range []string{"any goroutine", "context current"} {
-		fmt.Println(setting + ":")
+		fmt.Printf("%s, %s:\n", runtime.Version(), setting)
 		if err := race(contenders); err != nil {
 			return err
 		}
@@ -129,22 +140,22 @@ func prepare(gpu *flatcu.Context) ([]contender, error) {
 		return nil
 	}
 	return []contender{
-		{"cuLaunchKernel", lent, func() error { return launchBare(0, launches) }},
+		{"cuLaunchKernel", lent, func(count int32) error { return launchBare(0, C.int(count)) }},
 		// The least that any Go package could take.
-		{"one cgo call each", lent, func() (err error) {
-			for n := C.int(0); n < launches && err == nil; n++ {
+		{"one cgo call each", lent, func(count int32) (err error) {
+			for n := C.int(0); n < C.int(count) && err == nil; n++ {
 				err = launchBare(n, n+1)
 			}
 			return err
 		}},
-		{"Go launch", stream, func() (err error) {
-			for n := int32(0); n < launches && err == nil; n++ {
+		{"Go launch", stream, func(count int32) (err error) {
+			for n := int32(0); n < count && err == nil; n++ {
 				err = kernel.Launch(stream, flatcu.Cover(1, 1), arguments{n, float32(n), x, y})
 			}
 			return err
 		}},
-		{"Go prepared", stream, func() (err error) {
-			for n := int32(0); n < launches && err == nil; n++ {
+		{"Go prepared", stream, func(count int32) (err error) {
+			for n := int32(0); n < count && err == nil; n++ {
 				err = prepared.Launch(stream, arguments{n, float32(n), x, y})
 			}
 			return err
@@ -157,12 +168,14 @@ func race(contenders []contender) error {
 	for round := 0; round < rounds; round++ {
 		for turn := range contenders {
 			i := (round + turn) % len(contenders)
-			start := time.Now()
-			err := contenders[i].round()
-			times[i] = append(times[i], time.Since(start).Seconds()*1e6/launches)
-			if err := errors.Join(err, contenders[i].stream.Synchronize(context.Background())); err != nil {
+			if _, err := contenders[i].round(warmUp); err != nil {
 				return err
 			}
+			each, err := contenders[i].round(launches)
+			if err != nil {
+				return err
+			}
+			times[i] = append(times[i], each)
 		}
 	}
 	for i, each := range times {

@@ -3,6 +3,8 @@ using FlatCU, Libdl
 using FlatCU: Raw, check, handle
 
 const LAUNCHES, ROUNDS = 200, 501
+# Untimed launches before each round, or whoever comes after a change of stream would pay for that.
+const WARM_UP = 5
 const SOURCE = "__global__ void empty4(int n, float a, const float *x, float *y) {}"
 const SPIN = """
 __device__ unsigned long long now() { unsigned long long t; asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t)); return t; }
@@ -31,6 +33,8 @@ function bare_launcher(kernel::Kernel, stream::Stream)
 end
 
 function microseconds(launch::F, stream::Stream)::Float64 where {F}
+    foreach(launch, 1:WARM_UP)
+    synchronize(stream)
     start = time_ns()
     for n in 1:LAUNCHES
         launch(n)

@@ -7,6 +7,8 @@ use std::time::Instant;
 
 /// Few enough that the driver's queue never fills, which would time the GPU instead.
 const LAUNCHES: i32 = 200;
+/// Untimed launches before each round, or whoever comes after a change of stream would pay for that.
+const WARM_UP: i32 = 5;
 const ROUNDS: usize = 501;
 const SOURCE: &str = "__global__ void empty4(int n, float a, const float *x, float *y) {}";
 
@@ -19,6 +21,8 @@ fn native(handle: u64) -> Result<u64> {
 
 /// The microseconds of each launch in one round.
 fn round(stream: &Stream, mut launch: impl FnMut(i32) -> Result<()>) -> Result<f64> {
+    (0..WARM_UP).try_for_each(&mut launch)?;
+    stream.synchronize()?;
     let start = Instant::now();
     (0..LAUNCHES).try_for_each(&mut launch)?;
     let elapsed = start.elapsed();
