@@ -92,7 +92,7 @@ static bool read_literals(zstd_frame *frame, fcu_bytes *block, fcu_bytes *litera
     if (!take_number(block, header_size, &header))
         return false;
     /* Encoded literals have two sizes of this width: their own, and that of their code. */
-    unsigned width = 4 * header_size - 2;
+    unsigned width = layout < 2 ? 10 : 6 + 4 * layout;
     uint64_t count = form < ENCODED ? header >> (header_size == 1 ? 3 : 4) : header >> 4 & ((1U << width) - 1);
     *literals = (fcu_bytes){frame->literals, count};
     if (count > MAX_BLOCK_SIZE)
