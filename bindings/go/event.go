@@ -44,7 +44,7 @@ func (e *Event) Done() (bool, error) {
 	return isDone(e.call(func(event uint64) error { return raw.EventSynchronizeFor(event, 0) }))
 }
 
-// Synchronize waits for the marked work. If ctx ends first, the work goes on.
+// Synchronize waits for the marked work, which a Record meanwhile replaces. If ctx ends first, the work goes on.
 func (e *Event) Synchronize(ctx context.Context) error {
 	return e.call(func(event uint64) error {
 		attempt := func(timeout uint64) error { return raw.EventSynchronizeFor(event, timeout) }
