@@ -4,6 +4,7 @@
 #define FCU_COMM_REPEAT_H
 
 #include "comm/report.h"
+#include "os/lending.h"
 
 enum { FCU_REMEMBERED_OPERATIONS = 32 };
 
@@ -41,11 +42,28 @@ static inline fcu_known_operation *fcu_place_of_operation(const fcu_comm *comm, 
 /* For a new era, with fcu_order_lock. False if it needs a job. */
 bool fcu_find_known_uses(fcu_call *call, const fcu_comm *comm, fcu_known_operation *known);
 
-/* Needs fcu_order_lock, newly taken. Gives it the next number of its stream, or NULL if it needs a job. */
+/* Borrows fcu_order_lock if it can, and says so; else takes it. */
+static FCU_ALWAYS_INLINE bool fcu_lock_for_repeat(void)
+{
+    if (FCU_LIKELY(fcu_seems_lent(&fcu_order_lock) && !fcu_work_queued && fcu_borrow(&fcu_order_lock)))
+        return true;
+    fcu_lock(&fcu_order_lock);
+    fcu_note_repeat();
+    return false;
+}
+
+static FCU_ALWAYS_INLINE void fcu_unlock_after_repeat(bool is_borrowed)
+{
+    if (FCU_LIKELY(is_borrowed))
+        fcu_give_back(&fcu_order_lock);
+    else
+        fcu_unlock_and_lend(&fcu_order_lock);
+}
+
+/* Needs fcu_order_lock. Gives it the next number of its stream, or NULL if it needs a job. */
 static FCU_ALWAYS_INLINE fcu_stream *fcu_place_known_operation(fcu_call *call, const fcu_comm *comm,
                                                                fcu_known_operation *known)
 {
-    fcu_note_repeat();
     bool still_holds = known->era == fcu_era && (known->operation.stream ? fcu_is_still_ready(known->stream)
                                                                          : fcu_ready_stream(call, 0) == known->stream);
     if (FCU_UNLIKELY(!still_holds) && !fcu_find_known_uses(call, comm, known))
@@ -67,22 +85,21 @@ static FCU_ALWAYS_INLINE bool fcu_repeat_operation(fcu_call *call, fcu_comm *com
     fcu_known_operation *known = comm->known ? fcu_place_of_operation(comm, operation) : NULL;
     if (FCU_UNLIKELY(!known || comm->unclaimed || memcmp(&known->operation, operation, sizeof *operation) != 0))
         return false;
-    fcu_lock(&fcu_order_lock);
+    bool is_borrowed = fcu_lock_for_repeat();
     fcu_stream *stream = fcu_place_known_operation(call, comm, known);
     uint64_t number = stream ? stream->issued : 0;
     /* With no event to record, it can be noted beforehand, which spares taking the lock again. */
     bool is_noted = stream && fcu_comm_note_rushed_work(comm, stream, number);
-    fcu_unlock(&fcu_order_lock);
+    fcu_unlock_after_repeat(is_borrowed);
     if (FCU_UNLIKELY(!stream))
         return false;
 
     *result = fcu_step_queue_alone(&known->step, comm, stream->native, false);
     atomic_store_explicit(&stream->is_queueing, false, memory_order_release);
     if (!is_noted && !*result) {
-        fcu_lock(&fcu_order_lock);
-        fcu_note_repeat();
+        is_borrowed = fcu_lock_for_repeat();
         is_noted = fcu_comm_note_work(comm, stream, number);
-        fcu_unlock(&fcu_order_lock);
+        fcu_unlock_after_repeat(is_borrowed);
         if (!is_noted)
             fcu_comm_refuse(call, comm);
     }

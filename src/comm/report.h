@@ -33,6 +33,7 @@ static FCU_ALWAYS_INLINE int fcu_step_queue_alone(const fcu_step *step, fcu_comm
                                                   bool is_captured)
 {
     fcu_piece *piece = fcu_comm_before_steps(comm, stream);
+    fcu_journal_fetch_ahead();
     fcu_comm_count_visit(comm);
     int result = fcu_step_queue(step, comm, stream);
     result = FCU_UNLIKELY(result) ? fcu_comm_settle(comm, result) : 0;

@@ -58,6 +58,13 @@ static inline uint64_t fcu_stream_key(CUstream stream, CUcontext context)
                                                   : (uintptr_t)context | FCU_LEGACY_KEY;
 }
 
+/* Before slow work that ends with an entry, whose line has long left the processor's nearest cache. */
+static FCU_ALWAYS_INLINE void fcu_journal_fetch_ahead(void)
+{
+    uint64_t position = atomic_load_explicit(&fcu_journal_length, memory_order_relaxed);
+    __builtin_prefetch(&fcu_journal[position % FCU_JOURNAL_ENTRIES], 1);
+}
+
 static FCU_ALWAYS_INLINE void fcu_journal_add(fcu_journal_kind kind, uint64_t key, uint64_t other, const char *name,
                                               const void *details, size_t size)
 {
