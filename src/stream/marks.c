@@ -30,6 +30,7 @@ void fcu_stream_complete(fcu_stream *stream, uint64_t number)
     if (stream->completed < number) {
         atomic_store_explicit(&stream->completed, number, memory_order_release);
         stream->is_overdue = false;
+        stream->paced = stream->paced < number ? number : stream->paced;
     }
 }
 

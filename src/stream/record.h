@@ -58,7 +58,7 @@ struct fcu_stream {
     size_t references;
     uint64_t issued, marked;
     _Atomic uint64_t completed; /* written under the lock, and read by a poll without it */
-    uint64_t paced;             /* where the host last waited for the queue to shorten */
+    uint64_t paced;             /* where the host last waited for the queue to shorten, or `completed` if later */
     uint64_t latest;            /* a digest of the bytes that the latest work touched */
     bool is_gone;               /* only its marks are left */
     bool is_shared;             /* it may end unseen, so each piece of work is marked at once */

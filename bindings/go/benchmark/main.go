@@ -178,10 +178,17 @@ func race(contenders []contender) error {
 			times[i] = append(times[i], each)
 		}
 	}
+	bare := slices.Clone(times[0])
 	for i, each := range times {
+		// Times drift, so each round is compared with the bare one beside it.
+		ratios := make([]float64, rounds)
+		for round := range ratios {
+			ratios[round] = each[round] / bare[round]
+		}
 		slices.Sort(each)
+		slices.Sort(ratios)
 		fmt.Printf("%-17s %.3f µs (%.3f to %.3f), %.3f times the bare call\n", contenders[i].name,
-			each[rounds/2], each[rounds/4], each[rounds*3/4], each[rounds/2]/times[0][rounds/2])
+			each[rounds/2], each[rounds/4], each[rounds*3/4], ratios[rounds/2])
 	}
 	return nil
 }

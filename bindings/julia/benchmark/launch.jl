@@ -87,11 +87,11 @@ function race(contenders::Tuple{String,Function,Stream}...)::Nothing
         time = microseconds(contenders[i][2:3]...)
         round > 0 && push!(times[i], time)
     end
-    foreach(sort!, times)
-    quartile(i, which) = round(times[i][which*ROUNDS÷4+1]; digits = 3)
-    for (i, (name, _)) in enumerate(contenders)
-        ratio = round(quartile(i, 2) / quartile(1, 2); digits = 3)
-        println(rpad(name, 22), quartile(i, 2), " µs (", quartile(i, 1), " to ", quartile(i, 3), "), ", ratio, " times the bare call")
+    quartile(values, which) = round(sort(values)[which*ROUNDS÷4+1]; digits = 3)
+    for ((name, _), own) in zip(contenders, times)
+        # Times drift, so each round is compared with the bare one beside it.
+        ratio = quartile(own ./ times[1], 2)
+        println(rpad(name, 22), quartile(own, 2), " µs (", quartile(own, 1), " to ", quartile(own, 3), "), ", ratio, " times the bare call")
     end
 end
 

@@ -30,6 +30,11 @@ fn round(stream: &Stream, mut launch: impl FnMut(i32) -> Result<()>) -> Result<f
     Ok(elapsed.as_secs_f64() * 1e6 / f64::from(LAUNCHES))
 }
 
+fn quartiles(mut values: Vec<f64>) -> [f64; 3] {
+    values.sort_by(f64::total_cmp);
+    [1, 2, 3].map(|quarter| values[values.len() * quarter / 4])
+}
+
 fn race(contenders: &[(&str, &dyn Fn() -> Result<f64>)]) -> Result<()> {
     let mut times = vec![Vec::new(); contenders.len()];
     for round in 0..ROUNDS {
@@ -38,10 +43,10 @@ fn race(contenders: &[(&str, &dyn Fn() -> Result<f64>)]) -> Result<()> {
             times[index].push(contenders[index].1()?);
         }
     }
-    times.iter_mut().for_each(|each| each.sort_by(f64::total_cmp));
     for ((name, _), each) in contenders.iter().zip(&times) {
-        let [low, median, high] = [1, 2, 3].map(|quarter| each[ROUNDS * quarter / 4]);
-        let ratio = median / times[0][ROUNDS / 2];
+        let [low, median, high] = quartiles(each.clone());
+        // Times drift, so each round is compared with the bare one beside it.
+        let [_, ratio, _] = quartiles(each.iter().zip(&times[0]).map(|(own, bare)| own / bare).collect());
         println!("{name:16} {median:.3} µs ({low:.3} to {high:.3}), {ratio:.3} times the bare call");
     }
     Ok(())

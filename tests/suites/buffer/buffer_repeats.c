@@ -55,6 +55,20 @@ TEST(a_last_argument_of_one_byte_is_all_that_is_read)
     assert_ok(fcuModuleUnload(module));
 }
 
+TEST(a_queue_that_waits_keep_short_needs_no_events, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t x = new_buffer(4, FCU_BUFFER_ZEROED), stream = new_stream(), kernel = test_kernel("increment");
+    for (int batch = 0; batch < 6; batch++) {
+        uint64_t records = SIM(calls)("cuEventRecord");
+        for (int i = 0; i < 20; i++)
+            loop(kernel, x, stream);
+        ck_assert(!batch || SIM(calls)("cuEventRecord") == records);
+        assert_ok(fcuStreamSynchronizeFor(stream, FOREVER));
+    }
+    assert_all_words(x, 6 * 20 * ROUNDS);
+}
+
 TEST(mistakes_get_their_usual_messages)
 {
     uint64_t x = new_buffer(4, FCU_BUFFER_ZEROED), stream = new_stream(), kernel = test_kernel("increment");
