@@ -48,7 +48,7 @@ static void describe(fcu_buffer *buffer, uint64_t *address, CUdeviceptr *start)
 static fcu_block *allocation_at(fcu_call *call, fcu_heap *heap, uint64_t start, bool is_wild)
 {
     fcu_block *block = fcu_index_find(heap, start);
-    if (block)
+    if (block && block->references)
         return fcu_block_keep(block);
     block = fcu_block_make_foreign(call, heap, sizeof *block);
     if (!block)

@@ -20,6 +20,7 @@ static bool need_movable(fcu_call *call, const fcu_block *block)
 static void swap_memory(fcu_block *pooled, fcu_block *plain)
 {
     fcu_block was = *pooled;
+    fcu_index_remove(plain);
     pooled->address = plain->address;
     pooled->kind = FCU_PLAIN;
     pooled->stalls = true;

@@ -20,6 +20,7 @@ fcu_block *fcu_block_new(fcu_call *call, fcu_heap *heap, fcu_memory_kind kind, s
 
 void fcu_block_free(fcu_block *block)
 {
+    fcu_index_remove(block);
     fcu_history_clear(&block->history);
     fcu_heap_release(block->heap);
     fcu_free(block);
@@ -115,6 +116,8 @@ bool fcu_index_add(fcu_call *call, fcu_block *block)
 
 void fcu_index_remove(fcu_block *block)
 {
+    if (!block->is_indexed)
+        return;
     fcu_block **link = bucket_of(block->heap, block->address);
     while (*link != block)
         link = &(*link)->next_in_index;

@@ -131,7 +131,8 @@ void fcu_heap_release(fcu_heap *heap);
 void fcu_list_append(fcu_block_list *list, fcu_block *block, size_t links);
 void fcu_list_remove(fcu_block_list *list, fcu_block *block, size_t links);
 
-/* Finding a block by the address at which the driver's allocation starts. */
+/* Finding a block by the address at which the driver's allocation starts. One that is an allocation of its own is there
+   for as long as it has its memory, even in the cache. */
 bool fcu_index_add(fcu_call *call, fcu_block *block);
 void fcu_index_remove(fcu_block *block);
 fcu_block *fcu_index_find(const fcu_heap *heap, uint64_t address);

@@ -200,6 +200,17 @@ static bool give_memory(fcu_call *call, fcu_block *block, fcu_stream *stream, fc
     return false;
 }
 
+/* The driver may have given it the address of memory that the program is about to free a second time. */
+static bool index_if_alone(fcu_call *call, fcu_block *block)
+{
+    if (block->kind == FCU_POOLED || fcu_index_add(call, block))
+        return true;
+    fcu_unlock(&fcu_order_lock);
+    fcu_pool_free_now(block);
+    fcu_lock(&fcu_order_lock);
+    return false;
+}
+
 /* The new owner knows nothing of that work, and must come after all of it. */
 static void inherit_history(fcu_block *block)
 {
@@ -231,7 +242,7 @@ fcu_block *fcu_block_make(fcu_call *call, fcu_heap *heap, fcu_memory_kind kind, 
             return NULL;
         block->bytes = bytes;
         block->is_unwanted = is_unwanted;
-        if (!give_memory(call, block, stream, deadline)) {
+        if (!give_memory(call, block, stream, deadline) || !index_if_alone(call, block)) {
             fcu_block_free(block);
             return NULL;
         }
@@ -264,7 +275,7 @@ void fcu_block_release_slowly(fcu_block *block)
         return;
     }
     fcu_list_remove(&heap->live, block, FCU_IN_HEAP);
-    if (block->is_indexed)
+    if (block->kind == FCU_POOLED || block->kind == FCU_FOREIGN)
         fcu_index_remove(block);
     fcu_history_close(&block->history);
     block->when_alone = NULL;

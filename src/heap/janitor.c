@@ -128,6 +128,7 @@ static bool pass_barrier(fcu_heap *heap, bool hurries, bool stalls)
 static void finish(fcu_heap *heap, fcu_block *block)
 {
     heap->in_hand = block;
+    fcu_index_remove(block);
     fcu_unlock(&fcu_order_lock);
     if (block->kind == FCU_FOREIGN)
         block->end(block, false);

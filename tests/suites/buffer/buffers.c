@@ -362,6 +362,14 @@ TEST(an_exit_handler_may_trim, .once = true)
     run_child(trims_after_the_janitor_is_dismissed);
 }
 
+TEST(pinned_memory_that_is_kept_for_a_later_buffer_cannot_be_freed)
+{
+    uint64_t x = new_buffer(4, FCU_BUFFER_PINNED), address;
+    assert_ok(fcuBufferAcquire(&address, x, FCU_BUFFER_WRITE, test_stream(), FOREVER));
+    assert_ok(fcuBufferDestroy(x));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFreeHost(test_context(), (void *)(uintptr_t)address));
+}
+
 TEST(a_buffers_memory_cannot_be_freed_by_its_address)
 {
     for (size_t i = 0; i < LENGTH(kinds); i++) {
