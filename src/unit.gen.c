@@ -221,6 +221,7 @@
 #include "memory/calls.gen.h"
 #include "memory/deferred.h"
 #include "memory/features.h"
+#include "memory/graph_memory.h"
 #include "memory/newer_attribute.h"
 #include "memory/pool.h"
 #include "memory/queued_frees.h"
@@ -842,6 +843,19 @@
 #undef keep
 #include "memory/external.c"
 #include "memory/fabric.c"
+#define ALIGNMENT ALIGNMENT_in_memory_graph_memory
+#define BUCKETS BUCKETS_in_memory_graph_memory
+#define buckets buckets_in_memory_graph_memory
+#define count count_in_memory_graph_memory
+#define link_to link_to_in_memory_graph_memory
+#define lock lock_in_memory_graph_memory
+#include "memory/graph_memory.c"
+#undef ALIGNMENT
+#undef BUCKETS
+#undef buckets
+#undef count
+#undef link_to
+#undef lock
 #define make_room make_room_in_memory_managed
 #include "memory/managed.c"
 #undef make_room
@@ -859,14 +873,18 @@
 #define replay replay_in_memory_pool_memory
 #include "memory/pool_memory.c"
 #undef replay
+#define ALIGNMENT ALIGNMENT_in_memory_queued_frees
 #define BUCKETS BUCKETS_in_memory_queued_frees
 #define bucket_of bucket_of_in_memory_queued_frees
 #define buckets buckets_in_memory_queued_frees
+#define count count_in_memory_queued_frees
 #define lock lock_in_memory_queued_frees
 #include "memory/queued_frees.c"
+#undef ALIGNMENT
 #undef BUCKETS
 #undef bucket_of
 #undef buckets
+#undef count
 #undef lock
 #define hand_over hand_over_in_memory_sharing
 #include "memory/sharing.c"

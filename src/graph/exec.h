@@ -22,6 +22,7 @@ typedef struct {
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
     fcu_kept_call *
         *calls; /* a user object's data, which the driver frees after the last launch; NULL with no host nodes */
+    _Atomic bool is_unlaunched;     /* since it was made or updated */
     _Atomic uint64_t first_context; /* of the stream that first uploaded or launched it */
 } fcu_exec_state;
 
@@ -48,6 +49,13 @@ void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses
 
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
+
+/* Around its first launch, which may free only what has memory by then. */
+bool fcu_exec_need_memory(fcu_call *call, fcu_exec_state *state);
+void fcu_exec_note_launch(fcu_exec_state *state);
+
+/* For a graph or an executable one that another library gets, and may launch. */
+bool fcu_give_out_graph(fcu_call *call, fcu_object *object);
 
 /* Such as "a graph of scale, sum". It lasts for good. What the graph uses must be pinned. */
 const char *fcu_exec_title(fcu_object *exec);

@@ -1,6 +1,7 @@
 /* What an executable graph uses, as its nodes are changed one by one. */
 #include "graph/exec.h"
 #include "handles/pin.h"
+#include "memory/graph_memory.h"
 
 bool fcu_exec_reserve_uses(fcu_call *call, fcu_object *exec, const fcu_uses *uses)
 {
@@ -97,4 +98,66 @@ bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec)
                   pin_host_nodes_context(call, state);
     fcu_unlock(&state->lock);
     return pinned;
+}
+
+/* Condensing puts the frees first and the allocations next, each in the order of their addresses. */
+static bool need_memory(fcu_call *call, const fcu_uses *sorted)
+{
+    const fcu_node_use *end = sorted->items + sorted->count;
+    const fcu_node_use *own = sorted->items;
+    while (own < end && own->kind == FCU_USES_FREE)
+        own++;
+    for (const fcu_node_use *freed = sorted->items; freed < end && freed->kind == FCU_USES_FREE; freed++) {
+        while (own < end && own->identity < freed->identity)
+            own++;
+        if ((own == end || own->identity != freed->identity) && !fcu_need_allocated(call, freed->identity))
+            return false;
+    }
+    return true;
+}
+
+bool fcu_exec_need_memory(fcu_call *call, fcu_exec_state *state)
+{
+    fcu_uses memory = {0};
+    bool listed = true;
+    fcu_lock(&state->lock);
+    for (size_t i = 0; listed && i < state->by_node.count; i++) {
+        const fcu_node_use *use = &state->by_node.items[i];
+        if (use->kind == FCU_USES_ALLOCATION || use->kind == FCU_USES_FREE)
+            listed = fcu_append_uses(call, &memory, use, 1);
+    }
+    fcu_unlock(&state->lock);
+    fcu_condense_uses(&memory);
+    bool has_memory = listed && (!memory.count || need_memory(call, &memory));
+    fcu_clear_uses(&memory);
+    return has_memory;
+}
+
+static void note_allocations(const fcu_uses *uses)
+{
+    for (size_t i = 0; i < uses->count; i++)
+        if (uses->items[i].kind == FCU_USES_ALLOCATION)
+            fcu_note_allocated(uses->items[i].identity);
+}
+
+void fcu_exec_note_launch(fcu_exec_state *state)
+{
+    fcu_lock(&state->lock);
+    note_allocations(&state->by_node);
+    state->is_unlaunched = false;
+    fcu_unlock(&state->lock);
+}
+
+bool fcu_give_out_graph(fcu_call *call, fcu_object *object)
+{
+    if (object->kind == FCU_HANDLE_GRAPH_EXEC) {
+        if (fcu_exec_state_of(object))
+            fcu_exec_note_launch(fcu_exec_state_of(object));
+        return true;
+    }
+    fcu_uses *uses = fcu_new_uses(call);
+    if (!uses || !fcu_collect_uses(call, object, uses))
+        return false;
+    note_allocations(uses);
+    return true;
 }

@@ -203,6 +203,9 @@ bool fcu_add_node(fcu_call *call, uint64_t *node, fcu_object *graph, fcu_node_li
         return false;
     /* The pinned graph keeps it. */
     fcu_object *object = fcu_kept_object(*node);
+    /* Such a node cannot be destroyed again. */
+    if (params->driver.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && !fcu_record_allocation(call, object, &params->driver))
+        return false;
     if (take_in_graphs(call, object, params))
         return !marked.count || add_marked_edges(call, graph, object, marked);
     fcu_retire(call, object, fcu_kinds[FCU_HANDLE_GRAPH_NODE].destroy);

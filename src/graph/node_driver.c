@@ -129,6 +129,8 @@ bool fcu_driver_get_node(fcu_call *call, CUgraphNode node, CUgraphNodeParams *pa
         return FCU_DRIVER(call, GraphExternalSemaphoresWaitNodeGetParams, node, AS_OLDER(params->extSemWait));
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
         return FCU_DRIVER(call, GraphMemAllocNodeGetParams, node, AS_OLDER(params->alloc));
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+        return FCU_DRIVER(call, GraphMemFreeNodeGetParams, node, &params->free.dptr);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         return !fcu_driver.GraphBatchMemOpNodeGetParams ||
                FCU_DRIVER(call, GraphBatchMemOpNodeGetParams, node, AS_OLDER(params->memOp));

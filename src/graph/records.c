@@ -7,6 +7,7 @@
 #include "handles/lifetime.h"
 #include "handles/pin.h"
 #include "handles/survey.h"
+#include "memory/graph_memory.h"
 #include "os/memory.h"
 
 /* A node's attachment. */
@@ -183,6 +184,11 @@ static bool find_uses(fcu_call *call, const CUgraphNodeParams *params, const fcu
         return add_semaphores(call, uses, params->extSemSignal.extSemArray, params->extSemSignal.numExtSems);
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
         return add_semaphores(call, uses, params->extSemWait.extSemArray, params->extSemWait.numExtSems);
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+        return fcu_append_uses(call, uses, &(fcu_node_use){.identity = params->alloc.dptr, .kind = FCU_USES_ALLOCATION},
+                               1);
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+        return fcu_append_uses(call, uses, &(fcu_node_use){.identity = params->free.dptr, .kind = FCU_USES_FREE}, 1);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         return add_operations(call, uses, &params->memOp);
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
@@ -237,6 +243,15 @@ void fcu_replace_record(fcu_object *node, fcu_attachment *record)
     fcu_free(fcu_swap_attachment(node, record));
 }
 
+bool fcu_record_allocation(fcu_call *call, fcu_object *node, const CUgraphNodeParams *params)
+{
+    fcu_attachment *record = NULL;
+    if (!fcu_await_first_launch(call, params->alloc.dptr) || !fcu_make_record(call, params, &record))
+        return false;
+    fcu_replace_record(node, record);
+    return true;
+}
+
 /* The object lasts as long as its owner, which the call has pinned, and so a million nodes need no pins. */
 static fcu_object *meet_part(fcu_call *call, int32_t kind, void *native, fcu_object *owner)
 {
@@ -272,6 +287,8 @@ static bool survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node, con
         fcu_object *child = meet_part(call, FCU_HANDLE_GRAPH, params.graph.graph, object);
         return child && survey_graph(call, child, hidden);
     }
+    if (params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+        return fcu_record_allocation(call, object, &params);
     if (!make_record(call, &params, hidden, &record))
         return false;
     fcu_replace_record(object, record);

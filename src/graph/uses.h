@@ -6,11 +6,18 @@
 #include "handles/call.h"
 
 /* Beside the kinds of handle. */
-enum { FCU_USES_NOTHING = -1, FCU_USES_MEMORY = -2, FCU_USES_HOST_CALL = -3, FCU_USES_KERNEL = -4 };
+enum {
+    FCU_USES_NOTHING = -1,
+    FCU_USES_MEMORY = -2,
+    FCU_USES_HOST_CALL = -3,
+    FCU_USES_KERNEL = -4,
+    FCU_USES_ALLOCATION = -5, /* these two are the memory that a node allocates, and that one frees */
+    FCU_USES_FREE = -6,
+};
 
 typedef struct {
     uint64_t node;
-    uint64_t identity; /* a handle, an allocation's buffer id, or the driver's pointer to a kernel */
+    uint64_t identity; /* a handle, an allocation's buffer id or address, or the driver's pointer to a kernel */
     uint64_t address;  /* within the allocation */
     int32_t kind;
     bool is_hidden; /* the context of a copy or a memset, which the driver does not tell */
@@ -35,6 +42,9 @@ bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, fcu_uses *us
    for a node that uses nothing. */
 bool fcu_make_record(fcu_call *call, const CUgraphNodeParams *params, fcu_attachment **record);
 void fcu_replace_record(fcu_object *node, fcu_attachment *record);
+
+/* For a new node that allocates, whose address was not known before. */
+bool fcu_record_allocation(fcu_call *call, fcu_object *node, const CUgraphNodeParams *params);
 
 /* Records what the driver made by itself, child graphs included. All that it uses must still exist. */
 bool fcu_survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node);

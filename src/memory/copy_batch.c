@@ -22,6 +22,22 @@ static bool check_starts(fcu_call *call, const size_t *starts, size_t start_coun
     return fcu_check_starts(call, starts, start_count, count, "attribute_starts");
 }
 
+/* The driver crashes on a batch of several copies in a green context. */
+static bool goes_one_by_one(const fcu_call *call, size_t count)
+{
+    return count > 1 && call->context->owner && call->context->owner->kind == FCU_HANDLE_GREEN_CONTEXT;
+}
+
+static CUresult queue_batch(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count,
+                            CUmemcpyAttributes *items, size_t *starts, size_t item_count, size_t *refused,
+                            CUstream stream)
+{
+    return fcu_driver.MemcpyBatchAsync_v13000
+               ? fcu_driver.MemcpyBatchAsync_v13000(dsts, srcs, sizes, count, items, starts, item_count, stream)
+               : fcu_driver.MemcpyBatchAsync_v12080(dsts, srcs, sizes, count, items, starts, item_count, refused,
+                                                    stream);
+}
+
 bool fcu_do_MemcpyBatchAsync(fcu_call *call, CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count,
                              CUmemcpyAttributes *items, size_t item_count, size_t *starts, size_t start_count,
                              CUstream stream)
@@ -30,21 +46,36 @@ bool fcu_do_MemcpyBatchAsync(fcu_call *call, CUdeviceptr *dsts, CUdeviceptr *src
         !fcu_check_sizes(call, sizes, count, "one of sizes"))
         return false;
     size_t refused = SIZE_MAX;
-    CUresult status =
-        fcu_driver.MemcpyBatchAsync_v13000
-            ? fcu_driver.MemcpyBatchAsync_v13000(dsts, srcs, sizes, count, items, starts, item_count, stream)
-            : fcu_driver.MemcpyBatchAsync_v12080(dsts, srcs, sizes, count, items, starts, item_count, &refused, stream);
-    return fcu_check(call, status) || explain_batch(call, stream, refused);
+    if (!goes_one_by_one(call, count))
+        return fcu_check(call, queue_batch(dsts, srcs, sizes, count, items, starts, item_count, &refused, stream)) ||
+               explain_batch(call, stream, refused);
+    for (size_t i = 0, item = 0; i < count; i++) {
+        item += item + 1 < item_count && starts[item + 1] == i;
+        if (!fcu_check(call, queue_batch(dsts + i, srcs + i, sizes + i, 1, items + item, starts, 1, &refused, stream)))
+            return explain_batch(call, stream, i);
+    }
+    return true;
+}
+
+static CUresult queue_boxes(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, size_t *refused, unsigned long long flags,
+                            CUstream stream)
+{
+    return fcu_driver.Memcpy3DBatchAsync_v13000
+               ? fcu_driver.Memcpy3DBatchAsync_v13000(count, copies, flags, stream)
+               : fcu_driver.Memcpy3DBatchAsync_v12080(count, copies, refused, flags, stream);
 }
 
 bool fcu_do_Memcpy3DBatchAsync(fcu_call *call, size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, unsigned long long flags,
                                CUstream stream)
 {
     size_t refused = SIZE_MAX;
-    CUresult status = fcu_driver.Memcpy3DBatchAsync_v13000
-                          ? fcu_driver.Memcpy3DBatchAsync_v13000(count, copies, flags, stream)
-                          : fcu_driver.Memcpy3DBatchAsync_v12080(count, copies, &refused, flags, stream);
-    return fcu_check(call, status) || explain_batch(call, stream, refused);
+    if (!goes_one_by_one(call, count))
+        return fcu_check(call, queue_boxes(count, copies, &refused, flags, stream)) ||
+               explain_batch(call, stream, refused);
+    for (size_t i = 0; i < count; i++)
+        if (!fcu_check(call, queue_boxes(1, copies + i, &refused, flags, stream)))
+            return explain_batch(call, stream, i);
+    return true;
 }
 
 static bool has_one_item(fcu_call *call, size_t count, const char *key)

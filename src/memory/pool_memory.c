@@ -1,6 +1,7 @@
 /* Allocating and freeing in stream order. A capture can free only what a graph allocated, yet a finalizer may free
    anything at any time: such a free waits until the capture has ended. Its stream may be gone, too. */
 #include "memory/calls.gen.h"
+#include "memory/graph_memory.h"
 #include "memory/pool.h"
 #include "memory/queued_frees.h"
 #include "stream/barrier.h"
@@ -30,7 +31,7 @@ static void wait_in_every_context(void)
 static bool free_without_stream(fcu_call *call, CUdeviceptr address)
 {
     wait_in_every_context();
-    if (!fcu_relax_capture(call) || !FCU_DRIVER(call, MemFree, address))
+    if (!fcu_need_allocated(call, address) || !fcu_relax_capture(call) || !FCU_DRIVER(call, MemFree, address))
         return false;
     fcu_resume(FCU_AWAITS_FREE);
     return true;
@@ -88,7 +89,7 @@ static bool free_in_order(fcu_call *call, CUdeviceptr address, CUstream stream)
         CUresult status = fcu_driver.MemFreeAsync(address, stream);
         return status == CUDA_ERROR_INVALID_VALUE ? free_after_capture(call, address, stream) : fcu_check(call, status);
     }
-    if (!fcu_free_in_stream(call, address, stream))
+    if (!fcu_need_allocated(call, address) || !fcu_free_in_stream(call, address, stream))
         return false;
     fcu_resume(FCU_AWAITS_FREE);
     return true;
@@ -96,7 +97,8 @@ static bool free_in_order(fcu_call *call, CUdeviceptr address, CUstream stream)
 
 bool fcu_do_MemFree(fcu_call *call, CUdeviceptr address)
 {
-    if (!fcu_need_no_queued_free(call, address) || !FCU_DRIVER(call, MemFree, address))
+    if (!fcu_need_no_queued_free(call, address) || !fcu_need_allocated(call, address) ||
+        !FCU_DRIVER(call, MemFree, address))
         return false;
     fcu_resume(FCU_AWAITS_FREE);
     return true;
@@ -156,8 +158,10 @@ bool fcu_do_MemAllocAsync(fcu_call *call, CUdeviceptr *address, size_t bytes, CU
 {
     /* For captures that another library ended. */
     fcu_resume(FCU_AWAITS_CAPTURE_END);
-    if (FCU_DRIVER(call, MemAllocAsync, address, bytes, stream))
+    if (FCU_DRIVER(call, MemAllocAsync, address, bytes, stream)) {
+        fcu_note_allocated(*address);
         return true;
+    }
     CUdevice device = 0;
     return FCU_TRY(CtxGetDevice_v2000, &device) == CUDA_SUCCESS && fcu_explain_missing_pools(call, device);
 }
@@ -166,5 +170,8 @@ bool fcu_do_MemAllocFromPoolAsync(fcu_call *call, CUdeviceptr *address, size_t b
                                   CUstream stream)
 {
     fcu_resume(FCU_AWAITS_CAPTURE_END);
-    return FCU_DRIVER(call, MemAllocFromPoolAsync, address, bytes, pool, stream);
+    if (!FCU_DRIVER(call, MemAllocFromPoolAsync, address, bytes, pool, stream))
+        return false;
+    fcu_note_allocated(*address);
+    return true;
 }

@@ -134,6 +134,25 @@ TEST(green_contexts_order_their_work_with_events)
     assert_ok(fcuEventDestroy(event));
 }
 
+TEST(a_green_contexts_stream_takes_a_batch_of_copies)
+{
+    skip_unless_driver(12080);
+    uint32_t words[] = {1, 2, 3, 0, 0, 0};
+    uint64_t green = new_green(), stream = stream_in(green), memory = device_memory(sizeof words);
+    uint64_t to[] = {memory + 20, memory + 16, memory + 12}, from[] = {memory, memory + 4, memory + 8};
+    uint64_t sizes[] = {4, 4, 4}, starts[] = {0, 2};
+    assert_ok(fcuUpload(memory, words, sizeof words, stream));
+    assert_ok(
+        fcuMemcpyBatchAsync(to, from, sizes, 3,
+                            OPTIONS(FCU_OPT_MEMCPY_ATTRIBUTES_ITEM, 0, FCU_OPT_MEMCPY_ATTRIBUTES_SRC_ACCESS_ORDER,
+                                    FCU_MEMCPY_SRC_ACCESS_ORDER_STREAM, FCU_OPT_MEMCPY_ATTRIBUTES_ITEM, 0,
+                                    FCU_OPT_MEMCPY_ATTRIBUTES_SRC_ACCESS_ORDER, FCU_MEMCPY_SRC_ACCESS_ORDER_STREAM),
+                            starts, 2, stream));
+    assert_ok(fcuDownload(words, memory, sizeof words, stream));
+    ck_assert(words[3] == 3 && words[4] == 2 && words[5] == 1);
+    assert_ok(fcuGreenCtxDestroy(green));
+}
+
 TEST(a_green_context_takes_what_it_owns_with_it)
 {
     uint64_t green = new_green(), ctx = context_of(green), stream = stream_in(green), resource, current;

@@ -244,6 +244,28 @@ TEST(a_graph_allocates_and_frees)
     ck_assert_uint_eq(graph_memory(FCU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH), 0);
 }
 
+TEST(a_graphs_allocation_cannot_be_freed_before_its_first_launch)
+{
+    uint64_t graph = test_graph(), freeing = test_graph(), stream = test_stream(), node;
+    uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
+                       FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      256,
+                       FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
+                       FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+    assert_ok(fcuGraphAddMemAllocNode(&node, graph, FIRST, PAIRS(keys)));
+    assert_ok(fcuGraphAddMemFreeNode(&node, freeing, FIRST, keys[1]));
+    uint64_t allocates = instantiate(graph), frees = instantiate(freeing);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(frees, stream), "has been launched");
+    run_exec(allocates);
+    run_exec(frees);
+
+    graph = test_graph();
+    assert_ok(fcuGraphAddMemAllocNode(&node, graph, FIRST, PAIRS(keys)));
+    assert_ok(fcuGraphExecDestroy(instantiate(graph)));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFree(test_context(), keys[1]), "has been launched");
+    assert_ok(fcuGraphDestroy(graph));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFreeAsync(keys[1], stream), "has been launched");
+}
+
 TEST(an_allocation_that_the_driver_is_too_old_for_names_the_version)
 {
     skip_unless_driver_before(12020);

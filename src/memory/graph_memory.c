@@ -1,0 +1,75 @@
+#include "memory/graph_memory.h"
+
+#include "os/memory.h"
+
+typedef struct unlaunched {
+    CUdeviceptr address;
+    struct unlaunched *next;
+} unlaunched;
+
+enum { BUCKETS = 251, ALIGNMENT = 256 };
+
+static fcu_mutex lock = FCU_MUTEX_INIT;
+static unlaunched *buckets[BUCKETS];
+static _Atomic size_t count;
+
+/* Needs the lock. */
+static unlaunched **link_to(CUdeviceptr address)
+{
+    unlaunched **link = &buckets[address / ALIGNMENT % BUCKETS];
+    while (*link && (*link)->address != address)
+        link = &(*link)->next;
+    return link;
+}
+
+bool fcu_await_first_launch(fcu_call *call, CUdeviceptr address)
+{
+    fcu_lock(&lock);
+    unlaunched **link = link_to(address);
+    if (!*link && (*link = fcu_malloc(sizeof **link))) {
+        **link = (unlaunched){address, NULL};
+        count++;
+    }
+    bool noted = *link;
+    fcu_unlock(&lock);
+    return noted || fcu_fail_out_of_memory(call);
+}
+
+void fcu_note_allocated(CUdeviceptr address)
+{
+    if (FCU_LIKELY(!count))
+        return;
+    fcu_lock(&lock);
+    unlaunched **link = link_to(address);
+    unlaunched *entry = *link;
+    if (entry) {
+        *link = entry->next;
+        count--;
+    }
+    fcu_unlock(&lock);
+    fcu_free(entry);
+}
+
+/* A graph's memory has none, so its address has gone to another allocation. */
+static bool has_context(CUdeviceptr address)
+{
+    CUcontext context = NULL;
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_CONTEXT;
+    void *value = (void *)&context;
+    (void)FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address);
+    return context != NULL;
+}
+
+bool fcu_need_allocated(fcu_call *call, CUdeviceptr address)
+{
+    if (FCU_LIKELY(!count))
+        return true;
+    fcu_lock(&lock);
+    bool is_unlaunched = *link_to(address);
+    fcu_unlock(&lock);
+    return !is_unlaunched || has_context(address) ||
+           fcu_fail(call, FCU_ERROR_INVALID_VALUE,
+                    "address 0x%llx is that of a graph's allocation, and has no memory to free until that graph has "
+                    "been launched.",
+                    address);
+}
