@@ -186,6 +186,7 @@
 #include "heap/heap.h"
 #include "heap/history.h"
 #include "heap/janitor.h"
+#include "heap/lull.h"
 #include "heap/pool.h"
 #include "heap/usage.h"
 #include "image/contents.h"
@@ -735,6 +736,7 @@
 #undef discard
 #undef leave
 #undef pass_barrier
+#include "heap/lull.c"
 #include "heap/pool.c"
 #include "heap/usage.c"
 #include "image/archive.c"

@@ -4,6 +4,7 @@
 #define FCU_HEAP_BLOCK_H
 
 #include "heap/history.h"
+#include "heap/lull.h"
 
 typedef struct fcu_block fcu_block;
 
@@ -59,11 +60,9 @@ typedef struct {
     fcu_stream *copying;     /* for copies that are complete on return */
 
     bool has_janitor;
-    bool is_summoned;  /* since its latest round began, or by what that left to do */
-    bool is_awaited;   /* likewise, by a call that needs the memory */
-    uint64_t activity; /* the program's, when the janitor last looked */
-    unsigned rounds_at_rest;
-    unsigned rounds_put_off;
+    bool is_summoned; /* since its latest round began, or by what that left to do */
+    bool is_awaited;  /* likewise, by a call that needs the memory */
+    fcu_lull lull;
     const fcu_block *in_hand; /* the janitor is giving it back */
 
     /* Makes the buffers of a block stale. */

@@ -1,7 +1,6 @@
 #include "heap/janitor.h"
 
 #include "context/background.h"
-#include "driver/journal.h"
 #include "heap/cache.h"
 #include "heap/pool.h"
 #include "heap/usage.h"
@@ -14,8 +13,8 @@ enum {
     IDLE_ROUNDS = 50,          /* before the thread ends */
     WORTH_A_BARRIER = 8 << 20, /* bytes */
     IDLE_BARRIER_NS = 5000000, /* one that takes longer has found the device busy */
-    ROUNDS_AT_REST = 10,
-    MOST_ROUNDS_PUT_OFF = 1000,
+    PRESSING_FRACTION = 64,    /* of the device's memory */
+    PRESSING_COUNT = 4096,     /* of blocks, which each round walks */
 };
 
 static void summon(fcu_heap *heap);
@@ -75,48 +74,26 @@ static bool is_overfull(const fcu_heap *heap)
            (!heap->pool && heap->on_device.leaving > fcu_pool_limit(heap));
 }
 
-static bool has_stalling_block(const fcu_heap *heap)
-{
-    for (fcu_block *block = heap->leaving.first; block; block = block->in_heap.next)
-        if (block->stalls && !is_cacheable(block))
-            return true;
-    return false;
-}
+typedef struct {
+    uint64_t exposed_bytes, exposed_count;
+    bool stalls;
+} backlog;
 
-/* It grows with each piece of work on buffers, and with each launch of any kind. */
-static uint64_t activity_of(const fcu_heap *heap)
+static backlog backlog_of(const fcu_heap *heap)
 {
-    uint64_t activity = fcu_journal_length;
-    for (const fcu_stream *stream = heap->context->first; stream; stream = stream->next)
-        activity += stream->issued;
-    return activity;
-}
-
-/* A launch that slips in between a barrier and a call that stalls holds up every thread until its kernel ends. That is
-   likeliest right after a drop, so the janitor first waits for a pause in the program's work, though not for ever. */
-static bool has_paused(fcu_heap *heap)
-{
-    uint64_t activity = activity_of(heap);
-    heap->rounds_at_rest = activity == heap->activity ? heap->rounds_at_rest + 1 : 0;
-    heap->activity = activity;
-    return heap->rounds_at_rest >= ROUNDS_AT_REST || ++heap->rounds_put_off >= MOST_ROUNDS_PUT_OFF;
-}
-
-/* The last of the leaving blocks that a barrier now would serve, or NULL if none is called for. */
-static fcu_block *last_for_barrier(fcu_heap *heap, bool hurries, bool stalls)
-{
-    uint64_t exposed = 0;
-    for (fcu_block *block = heap->leaving.first; block; block = block->in_heap.next)
-        exposed += block->is_exposed ? block->bytes : 0;
-    return stalls || exposed >= (hurries ? 1 : WORTH_A_BARRIER) ? heap->leaving.last : NULL;
+    backlog found = {0, 0, false};
+    for (fcu_block *block = heap->leaving.first; block; block = block->in_heap.next) {
+        found.exposed_bytes += block->is_exposed ? block->bytes : 0;
+        found.exposed_count += block->is_exposed;
+        found.stalls |= block->stalls && !is_cacheable(block);
+    }
+    return found;
 }
 
 /* Says whether the device seems idle. Only the janitor takes blocks out of the list, so `last` stays in it. */
-static bool pass_barrier(fcu_heap *heap, bool hurries, bool stalls)
+static bool pass_barrier(fcu_heap *heap)
 {
-    fcu_block *last = last_for_barrier(heap, hurries, stalls);
-    if (!last)
-        return false;
+    fcu_block *last = heap->leaving.last;
     fcu_unlock(&fcu_order_lock);
     uint64_t took = fcu_barrier(heap->context);
     fcu_lock(&fcu_order_lock);
@@ -144,14 +121,18 @@ static bool do_chores(fcu_heap *heap)
 {
     bool hurries = heap->is_awaited;
     heap->is_awaited = false;
-    bool is_waiting = has_stalling_block(heap);
-    bool tries = is_waiting && (hurries || is_overfull(heap) || has_paused(heap));
-    bool is_idle = pass_barrier(heap, hurries, tries) && tries && !heap->closed && has_paused(heap);
-    bool must_stall = hurries || is_overfull(heap) || (is_idle && heap->rounds_put_off >= MOST_ROUNDS_PUT_OFF);
-    if (tries || !is_waiting)
-        heap->rounds_at_rest = 0;
-    if (must_stall || !is_waiting)
-        heap->rounds_put_off = 0;
+    backlog due = backlog_of(heap);
+    bool is_forced = hurries || is_overfull(heap);
+    bool is_pressing =
+        due.exposed_bytes >= heap->device_bytes / PRESSING_FRACTION || due.exposed_count >= PRESSING_COUNT;
+    bool is_waiting = due.stalls || is_pressing || due.exposed_bytes >= (hurries ? 1 : WORTH_A_BARRIER);
+    bool is_idle = false;
+    if (is_waiting && (is_forced || fcu_lull_has_come(&heap->lull, heap->context, is_pressing))) {
+        is_idle = pass_barrier(heap);
+        is_waiting = false;
+    }
+    if (is_forced)
+        heap->lull = (fcu_lull){0};
     size_t left = heap->leaving.count;
     for (fcu_block *block = heap->leaving.first, *next = NULL; left-- && !heap->closed; block = next) {
         next = block->in_heap.next;
@@ -159,7 +140,7 @@ static bool do_chores(fcu_heap *heap)
             continue;
         bool is_kept = is_cacheable(block) || block->kind == FCU_POOLED;
         if (!fcu_history_is_over(&block->history, true) ||
-            (!is_kept && block->stalls && !must_stall && !(is_idle && activity_of(heap) == heap->activity))) {
+            (!is_kept && block->stalls && !is_forced && !(is_idle && fcu_lull_lasts(&heap->lull, heap->context)))) {
             is_waiting = true;
             continue;
         }

@@ -1,12 +1,12 @@
 /* cuCtxSynchronize and cuCtxRecordEvent break every capture in the context, also those of other libraries, which
-   flatcu cannot see. Unloading a module waits for the same work and breaks none. So does freeing memory, but that
-   holds up every other thread's launches, and so serves only where no module can be loaded. Loading one that has code
-   would hold them up too. */
+   flatcu cannot see. Loading and unloading a module waits for the same work and breaks none. So does freeing memory,
+   which serves where no module can be loaded. */
 #include "stream/barrier.h"
 
 #include "os/process.h"
 
-static const char empty_module[] = ".version 7.0\n.target sm_52\n.address_size 64\n";
+static const char empty_module[] = ".version 7.0\n.target sm_52\n.address_size 64\n"
+                                   ".visible .entry flatcu_barrier()\n{\nret;\n}\n";
 
 uint64_t fcu_barrier(const fcu_streams *context)
 {

@@ -4,7 +4,7 @@
 
 #include "stream/record.h"
 
-/* It blocks this thread alone, and needs no lock. Gives the nanoseconds that it took. */
+/* It needs no lock, but the driver holds up other threads' launches meanwhile. Gives the nanoseconds that it took. */
 uint64_t fcu_barrier(const fcu_streams *context);
 
 #endif

@@ -70,6 +70,7 @@ struct fcu_stream {
     _Atomic bool is_queueing;  /* a call has its number, and is giving the driver its work with no lock */
     bool is_overdue;           /* a download timed out on it, and nothing has been seen to end since */
     _Atomic bool is_given_out; /* another library has its pointer, and may capture it */
+    uint64_t before_lull;      /* the work that a lull must follow */
     uint64_t id;
     uint64_t thread; /* whose stream 2 it is, or 0 */
     size_t joining;  /* calls that are bringing it into a capture */

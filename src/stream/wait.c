@@ -82,8 +82,7 @@ bool fcu_await_stream(fcu_call *call, fcu_stream *stream, fcu_deadline *deadline
     return done;
 }
 
-/* Only a call that names a borrowed stream, or stream 2, can be sure of it. */
-static uint64_t end_of(fcu_stream *stream)
+uint64_t fcu_stream_end(fcu_stream *stream)
 {
     if (!fcu_stream_is_at_hand(stream, stream->context))
         return stream->issued;
@@ -107,7 +106,7 @@ bool fcu_await_known_streams(fcu_call *call, fcu_streams *context, fcu_deadline 
         return false;
     count = 0;
     for (fcu_stream *stream = context->first; stream; stream = stream->next)
-        ends[count++] = (fcu_place){fcu_stream_keep(stream), end_of(stream)};
+        ends[count++] = (fcu_place){fcu_stream_keep(stream), fcu_stream_end(stream)};
     return fcu_await_places(call, ends, count, deadline);
 }
 

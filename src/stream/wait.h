@@ -9,6 +9,10 @@
 /* For all that a pinned stream has, bare work included. One that is capturing is refused. */
 bool fcu_await_stream(fcu_call *call, fcu_stream *stream, fcu_deadline *deadline);
 
+/* A number that stands for all that a stream has now. It covers bare work only if the stream is at hand. This one
+   keeps the lock. */
+uint64_t fcu_stream_end(fcu_stream *stream);
+
 /* For each of the context's streams that flatcu knows, but for the work that they are capturing. */
 bool fcu_await_known_streams(fcu_call *call, fcu_streams *context, fcu_deadline *deadline);
 

@@ -1,6 +1,8 @@
 /* What becomes of a buffer's memory. */
 #include "buffer_tools.h"
+#include "sim/sim.h"
 
+#include <sched.h>
 #include <time.h>
 
 static const uint64_t small_and_large[] = {256, 8 * MIB};
@@ -62,13 +64,15 @@ TEST(nor_under_work_through_its_address)
     }
 }
 
-/* Its memory waits for a barrier behind the held kernel, and the driver must go on taking calls meanwhile. */
+/* Its memory waits for a barrier, during which the driver takes no launch. So that must wait for the held kernel. */
 TEST(dropping_a_buffer_whose_address_is_out_holds_up_no_call)
 {
     uint64_t held = new_stream(), other = new_stream(), x = new_buffer(4, FCU_BUFFER_ZEROED), address;
     uint64_t dropped = new_buffer(4 * MIB, 0);
     assert_ok(fcuBufferGetAddress(&address, dropped, FOREVER));
+    assert_ok(fcuBufferTrim(test_context(), FOREVER));
     shared_word *flag = hold_stream(held);
+    uint64_t loads = on_simulator() ? SIM(calls)("cuModuleLoadDataEx") : 0;
     assert_ok(fcuBufferDestroy(dropped));
     for (uint32_t round = 1; round <= 5; round++) {
         assert_fails(FCU_ERROR_NOT_READY, fcuStreamSynchronizeFor(held, SLOW));
@@ -76,7 +80,10 @@ TEST(dropping_a_buffer_whose_address_is_out_holds_up_no_call)
         launch_increment(x, other);
         assert_all_words(x, round);
     }
+    ck_assert(!on_simulator() || SIM(calls)("cuModuleLoadDataEx") == loads);
     *flag = 1;
+    while (on_simulator() && SIM(calls)("cuModuleLoadDataEx") == loads)
+        sched_yield();
 }
 
 TEST(making_and_dropping_waits_for_nothing_and_stops_no_other_stream)

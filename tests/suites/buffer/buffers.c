@@ -330,11 +330,14 @@ TEST(it_is_gone_on_return_though_the_janitor_was_in_it, .alone = true, .once = t
 {
     skip_unless_simulator();
     assert_ok(fcuInit(0));
-    uint64_t before = SIM(live_objects)(NULL), context = new_context(0), buffer, address;
+    uint64_t before = SIM(live_objects)(NULL), context = new_context(0), buffer, address, stream;
     uint64_t spin = function_of(own_module(context), "spin"), loads = SIM(calls)("cuModuleLoadDataEx");
     assert_ok(fcuBufferCreate(context, &buffer, 16 * MIB, 0, 0, 0, FOREVER));
     assert_ok(fcuBufferGetAddress(&address, buffer, FOREVER));
-    assert_ok(fcuLaunchKernel(spin, SHAPE_1D(1, 1), 0, ARGS(5 * SLOW)));
+    /* The janitor does not look at bare work on a stream that another library has. */
+    assert_ok(fcuStreamCreate(context, &stream, FCU_STREAM_NON_BLOCKING));
+    (void)native_of(stream);
+    assert_ok(fcuLaunchKernel(spin, SHAPE_1D(1, 1), stream, ARGS(10 * SLOW)));
     assert_ok(fcuBufferDestroy(buffer));
     /* That is how its barrier begins. */
     while (SIM(calls)("cuModuleLoadDataEx") == loads)
