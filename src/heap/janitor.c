@@ -21,6 +21,7 @@ static void summon(fcu_heap *heap);
 
 static void leave(fcu_block *block)
 {
+    block->heap->is_awaited &= block->heap->leaving.count != 0;
     fcu_list_append(&block->heap->leaving, block, FCU_IN_HEAP);
     fcu_account_of(block->heap, block->kind)->leaving += block->kind == FCU_FOREIGN ? 0 : block->bytes;
     summon(block->heap);
@@ -216,6 +217,8 @@ bool fcu_await_janitor(fcu_call *call, fcu_heap *heap, const fcu_account *accoun
     while (!is_tidy(heap, account, bytes) && !fcu_visits_are_over())
         if (!hurry(call, heap, deadline))
             return false;
+    /* Otherwise the next drop would be hurried too. A call that still waits asks again. */
+    heap->is_awaited = false;
     return true;
 }
 
