@@ -33,8 +33,8 @@ static FCU_ALWAYS_INLINE CUlaunchConfig fcu_launch_config(const fcu_shape *shape
 }
 
 /* The driver's newer function is the faster one. */
-static FCU_ALWAYS_INLINE CUresult fcu_queue_kernel(const fcu_object *function, const fcu_shape *shape, CUstream stream,
-                                                   void **pointers, void **buffer)
+static FCU_ALWAYS_INLINE CUresult fcu_send_kernel(const fcu_object *function, const fcu_shape *shape, CUstream stream,
+                                                  void **pointers, void **buffer)
 {
     if (FCU_UNLIKELY(!fcu_driver.LaunchKernelEx))
         return fcu_driver.LaunchKernel(function->native, shape->grid[0], shape->grid[1], shape->grid[2],
@@ -73,7 +73,7 @@ static FCU_ALWAYS_INLINE bool fcu_launch_plain(fcu_call *call, const fcu_object 
     }
     return (FCU_NEED(call, LaunchKernel) && fcu_before_kernel(call, signature, shape, stream, args) &&
             fcu_after_kernel(call, signature, shape, stream,
-                             fcu_queue_kernel(function, shape, stream, pointers, pointers ? NULL : buffer))) ||
+                             fcu_send_kernel(function, shape, stream, pointers, pointers ? NULL : buffer))) ||
            (fcu_enter(call) && fcu_explain_launch(call, function, shape));
 }
 

@@ -92,7 +92,7 @@ static FCU_NOINLINE CUresult queue_in_context(const fcu_object *function, const 
         result = fcu_driver.CtxPushCurrent(function->context->native);
     if (result != CUDA_SUCCESS)
         return result;
-    result = fcu_queue_kernel(function, shape, stream, NULL, buffer);
+    result = fcu_send_kernel(function, shape, stream, NULL, buffer);
     if (pushes)
         fcu_pop_context();
     return result;
@@ -115,7 +115,7 @@ static FCU_ALWAYS_INLINE int32_t repeat(const request *asked, fcu_known_launch *
     size_t bytes = signature->buffer_bytes;
     void *buffer[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, args, CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};
     CUresult result = FCU_LIKELY(fcu_stream_suffices(signature, stream->native))
-                          ? fcu_queue_kernel(function, shape, stream->native, NULL, buffer)
+                          ? fcu_send_kernel(function, shape, stream->native, NULL, buffer)
                           : queue_in_context(function, shape, stream->native, buffer);
     if (FCU_UNLIKELY(result != CUDA_SUCCESS || atomic_load_explicit(&fcu_watch_stream, memory_order_relaxed)))
         return end_in_a_call(asked->name, function, shape, stream, result);

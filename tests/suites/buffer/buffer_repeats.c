@@ -1,6 +1,8 @@
 /* Loops of launches, which take a shortcut from their third or fourth round. Whatever changes then must count. */
 #include "buffer_tools.h"
 
+#include "sim/sim.h"
+
 #include <pthread.h>
 #include <sched.h>
 
