@@ -117,7 +117,9 @@ static bool has_capture(const fcu_streams *context)
         if (stream->context == context)
             return true;
     for (fcu_stream *stream = context->first; stream; stream = stream->next) {
-        bool may_ask = !stream->thread && (stream->was_capturing || stream->is_given_out);
+        /* The legacy stream answers for every blocking one, even those that flatcu has not seen. */
+        bool may_ask =
+            stream == context->legacy || (!stream->thread && (stream->was_capturing || stream->is_given_out));
         if (stream->joining || (may_ask && fcu_stream_is_capturing(stream)))
             return true;
     }

@@ -149,6 +149,22 @@ TEST(the_default_stream_is_refused_beside_a_blocking_capture)
     assert_ok(fcuStreamDestroy(blocking));
 }
 
+TEST(a_wait_for_the_context_spares_a_blocking_stream_that_flatcu_has_not_seen)
+{
+    CUstream theirs;
+    CUgraph graph;
+    uint64_t context = new_context(0);
+    assert_ok(fcuCtxPushCurrent(context));
+    ck_assert_int_eq(DRIVER(cuStreamCreate, 2000)(&theirs, CU_STREAM_DEFAULT), 0);
+    ck_assert_int_eq(DRIVER(cuStreamBeginCapture, 10010)(theirs, CU_STREAM_CAPTURE_MODE_GLOBAL), 0);
+    assert_ok(fcuCtxSynchronizeFor(context, FOREVER));
+    ck_assert_int_eq(DRIVER(cuStreamEndCapture, 10000)(theirs, &graph), 0);
+    ck_assert_int_eq(DRIVER(cuGraphDestroy, 10000)(graph), 0);
+    ck_assert_int_eq(DRIVER(cuStreamDestroy, 4000)(theirs), 0);
+    assert_ok(fcuCtxPopCurrent(NULL));
+    assert_ok(fcuCtxDestroy(context));
+}
+
 TEST(another_librarys_capture_keeps_its_buffers_and_survives_drops)
 {
     uint64_t stream = new_stream(), ones = new_buffer(4, 0), sum = new_buffer(4, FCU_BUFFER_ZEROED), address;
