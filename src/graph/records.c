@@ -1,5 +1,6 @@
 /* Finding what each node uses, and keeping that with the node. */
 #include "buffer/recording.h"
+#include "code/calls.gen.h"
 #include "error/failure.h"
 #include "graph/capture.h"
 #include "graph/node.h"
@@ -272,6 +273,14 @@ static bool describe(fcu_call *call, CUgraphNode node, CUgraphNodeParams *params
            fcu_check(call, (CUresult)quiet.status);
 }
 
+/* A captured launch of a library's kernel may name only its function, which then has to lead to the library. */
+static bool meet_launched_function(fcu_call *call)
+{
+    const fcu_object *kernel = call->is_captured ? fcu_first_pinned(call, FCU_HANDLE_KERNEL) : NULL;
+    uint64_t function = 0;
+    return !kernel || fcu_do_KernelGetFunction(call, call->context->handle, &function, kernel->handle);
+}
+
 static bool survey_graph(fcu_call *call, fcu_object *graph, const fcu_uses *hidden);
 
 static bool survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node, const fcu_uses *hidden)
@@ -287,6 +296,8 @@ static bool survey_node(fcu_call *call, fcu_object *graph, CUgraphNode node, con
         fcu_object *child = meet_part(call, FCU_HANDLE_GRAPH, params.graph.graph, object);
         return child && survey_graph(call, child, hidden);
     }
+    if (params.type == CU_GRAPH_NODE_TYPE_KERNEL && !params.kernel.kern && !meet_launched_function(call))
+        return false;
     if (params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         return fcu_record_allocation(call, object, &params);
     if (!make_record(call, &params, hidden, &record))

@@ -66,6 +66,16 @@ fcu_object *fcu_pin_by_count(fcu_call *call, fcu_object *slot, uint64_t handle)
     return object;
 }
 
+fcu_object *fcu_first_pinned(const fcu_call *call, int32_t kind)
+{
+    for (uint32_t i = call->first_slot; i < call->hazards->used; i++) {
+        fcu_object *object = (fcu_object *)call->hazards->slots[i];
+        if (object->kind == kind)
+            return object;
+    }
+    return NULL;
+}
+
 bool fcu_check_pinned(fcu_call *call, bool (*check)(fcu_call *call, fcu_object *object))
 {
     for (uint32_t i = call->first_slot; i < call->hazards->used; i++)

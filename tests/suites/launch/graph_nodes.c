@@ -72,6 +72,28 @@ TEST(a_node_runs_a_kernel_of_a_library)
     assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(exec, test_stream()), "a library", "destroyed");
 }
 
+TEST(a_captured_kernel_needs_its_library_too)
+{
+    skip_unless_driver(12000);
+    uint64_t stream = test_stream(), library, kernel, graphs[2], exec;
+    for (int how = 0; how < 2; how++) {
+        assert_ok(fcuLibraryLoadFromFile(&library, test_module_path(), NO_OPTIONS));
+        assert_ok(fcuLibraryGetKernel(&kernel, library, "empty"));
+        assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_RELAXED));
+        assert_ok(how ? fcuLaunch(kernel, SHAPE_1D(1, 1), stream, NO_ARGS, UINT64_MAX)
+                      : fcuLaunchKernel(kernel, SHAPE_1D(1, 1), stream, NO_ARGS));
+        assert_ok(fcuStreamEndCapture(stream, graphs));
+        assert_ok(fcuGraphClone(graphs + 1, *graphs));
+        run_exec(instantiate(*graphs));
+        assert_ok(fcuLibraryUnload(library));
+        for (int i = 0; i < 2; i++) {
+            assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphInstantiate(test_context(), &exec, graphs[i], 0),
+                         "destroyed");
+            assert_ok(fcuGraphDestroy(graphs[i]));
+        }
+    }
+}
+
 TEST(kernel_attributes_are_set_and_copied)
 {
     shared_word *word = shared_memory(4);
