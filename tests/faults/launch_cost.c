@@ -42,6 +42,7 @@ TEST(a_launch_takes_no_memory_and_no_lock, .alone = true)
 
 TEST(nor_does_a_loop_of_launches_on_buffers, .alone = true)
 {
+    skip_unless_driver(12040); /* which tells where the arguments go */
     const uint64_t marks[] = {4, 4, FCU_ARG_BUFFER, FCU_ARG_BUFFER}, streams[] = {test_stream(), 0};
     uint64_t kernel = test_kernel("saxpy"), prepared, x;
     assert_ok(fcuBufferCreate(test_context(), &x, 4, FCU_TYPE_UNTYPED, 0, 0, UINT64_MAX));

@@ -160,24 +160,29 @@ static void expect_crowd(uint64_t notifier, int32_t expected)
     }
 }
 
-/* The driver would block at the 57th callback, until the stream was let go. */
+/* The driver would block at the 57th callback, until the stream was let go. So may its making or destroying a stream.
+ */
 TEST(a_crowd_of_busy_streams_gets_tokens_without_blocking)
 {
-    uint64_t notifier, event, follower, stream = test_stream();
+    uint64_t notifier, event, followers[CROWD], stream = test_stream();
+    for (uint64_t i = 0; i < CROWD; i++)
+        assert_ok(fcuStreamCreate(test_context(), &followers[i], FCU_STREAM_NON_BLOCKING));
     assert_ok(fcuNotifierCreate(&notifier));
     assert_ok(fcuEventCreate(test_context(), &event, FCU_EVENT_DISABLE_TIMING));
     shared_word *hold = hold_stream(stream);
     assert_ok(fcuEventRecord(event, stream));
     for (uint64_t i = 0; i < CROWD; i++) {
-        assert_ok(fcuStreamCreate(test_context(), &follower, FCU_STREAM_NON_BLOCKING));
-        assert_ok(fcuStreamWaitEvent(follower, event, 0));
-        assert_ok(fcuStreamNotify(follower, notifier, i));
-        assert_ok(fcuStreamDestroy(follower));
+        assert_ok(fcuStreamWaitEvent(followers[i], event, 0));
+        assert_ok(fcuStreamNotify(followers[i], notifier, i));
+        if (on_simulator())
+            assert_ok(fcuStreamDestroy(followers[i]));
     }
     assert_fails(FCU_ERROR_NOT_READY, fcuStreamSynchronizeFor(stream, 2000000));
     expect_no_token(notifier);
     *hold = 1;
     expect_crowd(notifier, FCU_SUCCESS);
+    for (uint64_t i = 0; on_gpu() && i < CROWD; i++)
+        assert_ok(fcuStreamDestroy(followers[i]));
     assert_ok(fcuEventDestroy(event));
     assert_ok(fcuNotifierDestroy(notifier));
 }
