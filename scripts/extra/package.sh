@@ -65,8 +65,8 @@ packs_itself_again() {
 as_test quietly packs_itself_again
 rm -rf "$place/build/again"
 quietly make_in "$place/build" distclean
-as_test test -z "$(find "$place"/{first,build} ! -type d | tee /dev/stderr)"
-as_test test -z "$(find "$place/source" -newer "$place/unpacked" | tee /dev/stderr)"
+as_test diff /dev/null <(find "$place"/{first,build} ! -type d 2>&1)
+as_test diff /dev/null <(find "$place/source" -newer "$place/unpacked" 2>&1)
 
 as_test quietly "$prefix/bin/flatcu" --version
 as_test python3 api/generate/baseline.py "$prefix/lib/libflatcu.so.1"

@@ -16,6 +16,7 @@ from inventor import Description
 from steps import Caller, Journal, Step
 
 DESCRIPTION = Path(__file__).resolve().parents[2] / "api" / "flatcu.json"
+INVALID_CONTEXT = 201
 HANG_SECONDS = int(os.environ.get("HANG_SECONDS", "20"))
 FAULTED = 77  # the exit status after a fault of the device
 
@@ -65,11 +66,19 @@ def explore(
         episodes.play(groups)
 
 
+def refuse_ipc_on_the_simulator() -> None:
+    """It would open a made-up address, where a real driver refuses a handle of the process's own."""
+    if fail := getattr(ctypes.CDLL(os.environ.get("FLATCU_DRIVER")), "flatcu_sim_fail", None):
+        fail.argtypes = [ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64, ctypes.c_int32]
+        fail(b"cuIpcOpenMemHandle", 0, 2**64 - 1, INVALID_CONTEXT)
+
+
 def main() -> None:
     start = time.monotonic()
     whole = json.loads(DESCRIPTION.read_text(encoding="utf-8"))
     signal.alarm(3 * HANG_SECONDS)
     os.environ.update(NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", NCCL_RAS_ENABLE="0")
+    refuse_ipc_on_the_simulator()
     caller = Caller(whole["functions"])
     # Queued work may use its memory until the process is gone.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(caller))

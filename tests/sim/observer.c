@@ -58,9 +58,7 @@ static CUresult enter(const SimCall *call)
     sim_own_calls++;
     CUresult any_failure = call->function->traits & SIM_UNCOUNTED ? CUDA_SUCCESS : count_call(&sim_any_function);
     SIM_TRY(count_call(call->function));
-    /* As in the process that made the handle, since there is no address to give but a test's. */
-    bool opens_nothing = !strcmp(running->name, "cuIpcOpenMemHandle") && !sim_observed(running)->answers.count;
-    return any_failure || !opens_nothing ? any_failure : CUDA_ERROR_INVALID_CONTEXT;
+    return any_failure;
 }
 
 static void write_answer(const SimCall *call, const SimDatum *answer)

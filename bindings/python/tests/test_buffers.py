@@ -418,8 +418,8 @@ def test_another_process_opens_a_shared_buffer(context, run_python):
     buffer = Buffer.from_host(context, np.arange(4, dtype="i2").reshape(2, 2))
     shared = pickle.dumps(buffer.share())
     if on_simulator():  # It shares no memory between processes.
-        with pytest.raises(flatcu.Error, match="opens only in another process"):
-            pickle.loads(shared).open(context)
+        code = f"import flatcu, pickle; print(pickle.loads({shared!r}).open(flatcu.Context()).shape)"
+        assert run_python(code) == "(2, 2)"
         return
     code = f"""
         import flatcu, pickle
