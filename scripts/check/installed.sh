@@ -7,4 +7,4 @@ make_in "$BUILD" install DESTDIR="$stage" >/dev/null
 description=$(find "$stage" -path '*/flatcu/flatcu.json')
 as_test on_simulator python3 -I examples/json_binding.py "$description" "$(find "$stage" -name libflatcu.so.1)"
 make_in "$BUILD" uninstall DESTDIR="$stage" >/dev/null
-as_test test -z "$(find "$stage" ! -type d | tee /dev/stderr)"
+as_test diff /dev/null <(find "$stage" ! -type d 2>&1)
