@@ -1,4 +1,5 @@
 #include "capture.h"
+#include "../core/entry.h"
 #include "../graph/graph.h"
 
 struct SimCapture {

@@ -129,7 +129,8 @@ static void inherit(fcu_exec_state *state, const inheritance *from)
     fcu_clear_uses(&state->by_node);
     state->by_node = *from->uses;
     *from->uses = (fcu_uses){0};
-    state->changed = state->is_unlaunched = true;
+    state->changed = true;
+    state->is_unlaunched = true;
     state->title = NULL;
     state->calls = from->calls;
     fcu_unlock(&state->lock);
