@@ -419,6 +419,7 @@
 #include "comm/repeat.c"
 #undef NO_ERA
 #include "comm/report.c"
+#include "comm/shortcut.c"
 #define note_part note_part_in_comm_submit
 #include "comm/submit.c"
 #undef note_part

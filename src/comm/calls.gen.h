@@ -23,6 +23,8 @@ bool fcu_do_CommWait(fcu_call *call, fcu_object *, uint64_t);
 bool fcu_do_CommDestroy(fcu_call *call, uint64_t comm);
 bool fcu_do_CommAbort(fcu_call *call, uint64_t comm);
 bool fcu_do_CommAllReduce(fcu_call *call, uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t reduction, uint64_t stream, uint64_t group, uint64_t timeout_ns);
+int32_t fcu_shortcut_CommAllReduce(uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t reduction, uint64_t stream, uint64_t group, uint64_t timeout_ns);
+int32_t fcu_whole_CommAllReduce(uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t reduction, uint64_t stream, uint64_t group, uint64_t timeout_ns);
 bool fcu_do_CommBroadcast(fcu_call *call, uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t root, uint64_t stream, uint64_t group, uint64_t timeout_ns);
 bool fcu_do_CommReduce(fcu_call *call, uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t reduction, int32_t root, uint64_t stream, uint64_t group, uint64_t timeout_ns);
 bool fcu_do_CommAllGather(fcu_call *call, uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, uint64_t stream, uint64_t group, uint64_t timeout_ns);

@@ -44,18 +44,37 @@ static bool find_known_use(const fcu_known_use *use, const fcu_stream *stream, f
            *access;
 }
 
-bool fcu_find_known_uses(fcu_call *call, const fcu_comm *comm, fcu_known_operation *known)
+static bool find_known_uses(const fcu_call *call, const fcu_comm *comm, fcu_known_operation *known, fcu_stream *stream)
 {
     known->era = NO_ERA;
-    known->stream = fcu_ready_stream(call, known->operation.stream);
-    if (!known->stream || known->stream->context != comm->streams)
+    known->stream = stream;
+    if (stream->context != comm->streams)
         return false;
     for (size_t i = 0; i < known->use_count; i++)
-        if (!find_known_use(&known->uses[i], known->stream, &known->accesses[i]))
+        if (!find_known_use(&known->uses[i], stream, &known->accesses[i]))
             return false;
     for (size_t i = 0; i < known->use_count; i++)
         known->accesses[i]->is_unseen = false;
     known->digest = fcu_digest_uses(known->accesses, known->accesses + known->use_count);
+    known->named = known->operation.stream ? known->operation.stream : fcu_current_stream;
+    known->suits_shortcut = (known->named <= FCU_LAST_SPECIAL_STREAM) == (stream == comm->streams->legacy) &&
+                            !fcu_green_context_of(call->context) && !fcu_tracing();
     known->era = fcu_era;
+    return true;
+}
+
+bool fcu_repeat_operation(fcu_call *call, fcu_comm *comm, const fcu_operation *operation, int *result)
+{
+    fcu_known_operation *known = fcu_recall_operation(comm, operation);
+    if (!known)
+        return false;
+    bool is_borrowed = fcu_lock_for_repeat();
+    fcu_stream *stream = fcu_ready_stream(call, operation->stream);
+    if (!stream ||
+        !((known->era == fcu_era && known->stream == stream) || find_known_uses(call, comm, known, stream))) {
+        fcu_unlock_after_repeat(is_borrowed);
+        return false;
+    }
+    *result = fcu_issue_known_operation(comm, known, is_borrowed);
     return true;
 }

@@ -23,6 +23,8 @@ typedef struct fcu_known_operation {
 
     /* Found in this era. */
     uint64_t era, digest;
+    uint64_t named; /* the handle that the call or its thread gave for the stream */
+    bool suits_shortcut;
     fcu_stream *stream;
     fcu_access *accesses[2];
 
@@ -38,9 +40,6 @@ static inline fcu_known_operation *fcu_place_of_operation(const fcu_comm *comm, 
     uint64_t mixed = (operation->send + 3 * operation->recv + operation->kind) * UINT64_C(0x9e3779b97f4a7c15);
     return &comm->known[mixed / (UINT64_MAX / FCU_REMEMBERED_OPERATIONS + 1)];
 }
-
-/* For a new era, with fcu_order_lock. False if it needs a job. */
-bool fcu_find_known_uses(fcu_call *call, const fcu_comm *comm, fcu_known_operation *known);
 
 /* Borrows fcu_order_lock if it can, and says so; else takes it. */
 static FCU_ALWAYS_INLINE bool fcu_lock_for_repeat(void)
@@ -60,14 +59,18 @@ static FCU_ALWAYS_INLINE void fcu_unlock_after_repeat(bool is_borrowed)
         fcu_unlock_and_lend(&fcu_order_lock);
 }
 
-/* Needs fcu_order_lock. Gives it the next number of its stream, or NULL if it needs a job. */
-static FCU_ALWAYS_INLINE fcu_stream *fcu_place_known_operation(fcu_call *call, const fcu_comm *comm,
-                                                               fcu_known_operation *known)
+/* Its entry, or NULL. */
+static FCU_ALWAYS_INLINE fcu_known_operation *fcu_recall_operation(const fcu_comm *comm, const fcu_operation *operation)
 {
-    bool still_holds = known->era == fcu_era && (known->operation.stream ? fcu_is_still_ready(known->stream)
-                                                                         : fcu_ready_stream(call, 0) == known->stream);
-    if (FCU_UNLIKELY(!still_holds) && !fcu_find_known_uses(call, comm, known))
-        return NULL;
+    fcu_known_operation *known = comm->known ? fcu_place_of_operation(comm, operation) : NULL;
+    return FCU_LIKELY(known && !comm->unclaimed && memcmp(&known->operation, operation, sizeof *operation) == 0) ? known
+                                                                                                                 : NULL;
+}
+
+/* For one of this era, whose stream is ready. It lets go of fcu_order_lock, and gives NCCL's result. */
+static FCU_ALWAYS_INLINE int fcu_issue_known_operation(fcu_comm *comm, const fcu_known_operation *known,
+                                                       bool is_borrowed)
+{
     fcu_stream *stream = known->stream;
     if (fcu_has_company(stream))
         fcu_mark_if_distinct(stream, known->digest);
@@ -75,35 +78,22 @@ static FCU_ALWAYS_INLINE fcu_stream *fcu_place_known_operation(fcu_call *call, c
     for (size_t i = 0; i < known->use_count; i++)
         known->accesses[i]->number = number;
     atomic_store_explicit(&stream->is_queueing, true, memory_order_relaxed);
-    return stream;
+    /* With no event to record, it can be noted beforehand, which spares taking the lock again. */
+    bool is_noted = fcu_comm_note_rushed_work(comm, stream, number);
+    fcu_unlock_after_repeat(is_borrowed);
+
+    int result = fcu_step_queue_alone(&known->step, comm, stream->native, false);
+    atomic_store_explicit(&stream->is_queueing, false, memory_order_release);
+    if (is_noted || result)
+        return result;
+    is_borrowed = fcu_lock_for_repeat();
+    is_noted = fcu_comm_note_work(comm, stream, number);
+    fcu_unlock_after_repeat(is_borrowed);
+    /* It has failed meanwhile, and keeps that reason. */
+    return is_noted ? 0 : FCU_NCCL_INTERNAL_ERROR;
 }
 
 /* False, with nothing done, if it is any other operation. Otherwise `result` gets NCCL's. */
-static FCU_ALWAYS_INLINE bool fcu_repeat_operation(fcu_call *call, fcu_comm *comm, const fcu_operation *operation,
-                                                   int *result)
-{
-    fcu_known_operation *known = comm->known ? fcu_place_of_operation(comm, operation) : NULL;
-    if (FCU_UNLIKELY(!known || comm->unclaimed || memcmp(&known->operation, operation, sizeof *operation) != 0))
-        return false;
-    bool is_borrowed = fcu_lock_for_repeat();
-    fcu_stream *stream = fcu_place_known_operation(call, comm, known);
-    uint64_t number = stream ? stream->issued : 0;
-    /* With no event to record, it can be noted beforehand, which spares taking the lock again. */
-    bool is_noted = stream && fcu_comm_note_rushed_work(comm, stream, number);
-    fcu_unlock_after_repeat(is_borrowed);
-    if (FCU_UNLIKELY(!stream))
-        return false;
-
-    *result = fcu_step_queue_alone(&known->step, comm, stream->native, false);
-    atomic_store_explicit(&stream->is_queueing, false, memory_order_release);
-    if (!is_noted && !*result) {
-        is_borrowed = fcu_lock_for_repeat();
-        is_noted = fcu_comm_note_work(comm, stream, number);
-        fcu_unlock_after_repeat(is_borrowed);
-        if (!is_noted)
-            fcu_comm_refuse(call, comm);
-    }
-    return true;
-}
+bool fcu_repeat_operation(fcu_call *call, fcu_comm *comm, const fcu_operation *operation, int *result);
 
 #endif

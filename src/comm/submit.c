@@ -375,6 +375,14 @@ static FCU_NOINLINE bool submit_in_one_job(fcu_call *call, fcu_comm *comm, const
     return is_connected || !is_sound;
 }
 
+bool fcu_comm_end_turn_in_failure(fcu_call *call, fcu_comm *comm, int result)
+{
+    if (breaks_comm(result))
+        fcu_comm_fail_in_nccl(comm, result);
+    fcu_comm_end_turn(comm);
+    return breaks_comm(result) ? fcu_comm_refuse(call, comm) : fcu_nccl_check(call, result);
+}
+
 bool fcu_comm_submit(fcu_call *call, const fcu_operation *operation, uint64_t timeout_ns)
 {
     fcu_deadline deadline = {timeout_ns, 0};
@@ -388,10 +396,8 @@ bool fcu_comm_submit(fcu_call *call, const fcu_operation *operation, uint64_t ti
         return false;
     bool is_settled = fcu_repeat_operation(call, comm, operation, &result) ||
                       submit_in_one_job(call, comm, operation, &deadline, &result);
-    if (FCU_UNLIKELY(breaks_comm(result)))
-        fcu_comm_fail_in_nccl(comm, result);
-    fcu_comm_end_turn(comm);
     if (FCU_UNLIKELY(result))
-        return breaks_comm(result) ? fcu_comm_refuse(call, comm) : fcu_nccl_check(call, result);
+        return fcu_comm_end_turn_in_failure(call, comm, result);
+    fcu_comm_end_turn(comm);
     return FCU_LIKELY(is_settled) ? !call->status : submit_in_two_jobs(call, operation, 1, &deadline);
 }

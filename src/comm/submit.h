@@ -11,4 +11,7 @@ bool fcu_comm_submit_group(fcu_call *call, const fcu_operation *operations, size
 /* For a communicator whose work is over for good. */
 void fcu_comm_drop_unclaimed(fcu_comm *comm);
 
+/* After NCCL has refused a single operation with this result. Returns false. */
+bool fcu_comm_end_turn_in_failure(fcu_call *call, fcu_comm *comm, int result) FCU_COLD;
+
 #endif

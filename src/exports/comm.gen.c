@@ -286,13 +286,18 @@ static inline bool run_CommAllReduce(fcu_call *call, uint64_t comm, uint64_t sen
     return fcu_do_CommAllReduce(call, comm, send, recv, count, type, reduction, stream, group, timeout_ns);
 }
 
-int32_t fcuCommAllReduce(uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t reduction, uint64_t stream, uint64_t group, uint64_t timeout_ns)
+FCU_NOINLINE int32_t fcu_whole_CommAllReduce(uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t reduction, uint64_t stream, uint64_t group, uint64_t timeout_ns)
 {
     const bool traced_ = fcu_tracing() && fcu_timeline_enter("fcuCommAllReduce", "=ucomm usend urecv ucount utype ireduction ustream ugroup utimeout_ns ", (const uint64_t[]){(uint64_t)comm, (uint64_t)send, (uint64_t)recv, (uint64_t)count, (uint64_t)type, (uint64_t)reduction, (uint64_t)stream, (uint64_t)group, (uint64_t)timeout_ns}, 9);
     fcu_call call;
     if (fcu_begin(&call, "fcuCommAllReduce", FCU_BEGIN_DRIVER))
         run_CommAllReduce(&call, comm, send, recv, count, type, reduction, stream, group, timeout_ns);
     return fcu_trace_return(traced_, fcu_end(&call));
+}
+
+int32_t fcuCommAllReduce(uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t reduction, uint64_t stream, uint64_t group, uint64_t timeout_ns)
+{
+    return fcu_shortcut_CommAllReduce(comm, send, recv, count, type, reduction, stream, group, timeout_ns);
 }
 
 static inline bool run_CommBroadcast(fcu_call *call, uint64_t comm, uint64_t send, uint64_t recv, uint64_t count, uint32_t type, int32_t root, uint64_t stream, uint64_t group, uint64_t timeout_ns)

@@ -133,6 +133,66 @@ static void await_used_bytes(uint64_t wanted)
         nap(MILLISECONDS);
 }
 
+static int32_t reduce_in_a_loop(uint64_t comm, uint64_t own, uint64_t sum, uint64_t stream)
+{
+    int32_t status = 0;
+    for (int i = 0; i < 5 && !status; i++)
+        status = fcuCommAllReduce(comm, own, sum, WHOLE, FCU_COMM_SUM, stream, 0, FOREVER);
+    return status;
+}
+
+/* With its context current, a loop of all-reduces takes a shortcut from its third round. */
+TEST(what_changes_after_a_loop_of_all_reduces_counts, .alone = true, .once = true)
+{
+    uint64_t comm = one_rank(), stream = new_stream(), other = new_stream(), group = new_group(), previous;
+    uint64_t own = int_buffer(test_context(), INTS(1)), sum = int_buffer(test_context(), INTS(0));
+    assert_ok(fcuCtxSetCurrent(test_context()));
+    assert_ok(reduce_in_a_loop(comm, own, sum, stream));
+    launch_delay(SLOW, other);
+    launch_increment(own, other);
+    assert_ok(reduce_in_a_loop(comm, own, sum, stream));
+    begin_capture(stream);
+    assert_ok(reduce_in_a_loop(comm, own, sum, stream));
+    uint64_t exec = end_capture(stream);
+    assert_ints(sum, 2);
+    launch_increment(own, stream);
+    assert_ok(fcuGraphLaunch(exec, stream));
+    assert_ints(sum, 3);
+    assert_ok(fcuGraphExecDestroy(exec));
+
+    assert_ok(reduce_in_a_loop(comm, own, sum, 0));
+    assert_ok(fcuCommAllReduce(comm, own, sum, WHOLE, FCU_COMM_SUM, 0, group, 0));
+    assert_ok(fcuStreamSetCurrent(&previous, other));
+    shared_word *gate = hold_stream(other);
+    assert_ok(reduce_in_a_loop(comm, own, sum, 0));
+    assert_fails(FCU_ERROR_NOT_READY, fcuBufferWait(sum, FCU_BUFFER_READ, SLOW));
+    *gate = 1;
+    assert_ok(fcuStreamSetCurrent(&previous, previous));
+
+    assert_ok(reduce_in_a_loop(comm, own, sum, stream));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, reduce_in_a_loop(stream, own, sum, stream), "comm");
+    assert_ok(fcuStreamDestroy(stream));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, reduce_in_a_loop(comm, own, sum, stream), "stream");
+    assert_ok(reduce_in_a_loop(comm, own, sum, other));
+    assert_ok(fcuCommDestroy(comm));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, reduce_in_a_loop(comm, own, sum, other), "comm");
+    assert_ints(sum, 3);
+}
+
+TEST(a_loop_of_all_reduces_gets_nccls_failure, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t comm = one_rank(), stream = new_stream(), data = int_buffer(test_context(), INTS(1));
+    assert_ok(fcuCtxSetCurrent(test_context()));
+    shared_word *gate = hold_stream(stream);
+    queue_trap(stream);
+    assert_ok(reduce_in_a_loop(comm, data, data, stream));
+    *gate = 1;
+    ck_assert(DRIVER(cuStreamSynchronize, 2000)((CUstream)native_of(stream)) != CUDA_SUCCESS);
+    assert_fails(FCU_ERROR_COMM_FAILED, reduce_in_a_loop(comm, data, data, stream), "fcuCommAllReduce", "NCCL reports");
+    assert_fails(FCU_ERROR_COMM_FAILED, reduce_in_a_loop(comm, data, data, stream), "can only be destroyed");
+}
+
 TEST(a_repeated_operation_follows_a_buffer_that_sharing_has_moved, .alone = true, .once = true)
 {
     char share[FCU_BUFFER_SHARE_SIZE];
