@@ -6,8 +6,8 @@
 enum { SMALLEST_PIECE = 512 << 10, PIECES_WANTED = 16, BYTES_PER_THREAD = 1 << 20 };
 
 /* With this many threads on this much, memory is the limit: an upload then gains by leaving its buffers in the cache,
-   from where the GPU can read them. */
-enum { SATURATING_THREADS = 8, SATURATING_BYTES = 128 << 20 };
+   from where the GPU can read them, and so by using few. */
+enum { SATURATING_THREADS = 8, SATURATING_BYTES = 128 << 20, CACHED_BUFFERS = 2 };
 
 typedef struct {
     const fcu_copy *copy;
@@ -65,9 +65,11 @@ static bool await_piece(job *shared, const fcu_lane *lane, unsigned turn)
 
 static bool send_pieces(job *shared, const fcu_lane *lane)
 {
-    unsigned turn = 0;
-    for (piece part = take_piece(shared); part.bytes; part = take_piece(shared), turn++) {
-        if (turn >= FCU_LANE_BUFFERS && !await_piece(shared, lane, turn))
+    unsigned buffers = shared->through_cache ? CACHED_BUFFERS : FCU_LANE_BUFFERS;
+    unsigned sent = 0;
+    for (piece part = take_piece(shared); part.bytes; part = take_piece(shared), sent++) {
+        unsigned turn = sent % buffers;
+        if (sent >= buffers && !await_piece(shared, lane, turn))
             return false;
         if (shared->through_cache)
             memcpy(buffer_of(lane, turn), shared->copy->host + part.offset, part.bytes);
@@ -76,7 +78,7 @@ static bool send_pieces(job *shared, const fcu_lane *lane)
         if (!queue_piece(shared, lane, turn, part))
             return false;
     }
-    return !turn || await_piece(shared, lane, turn - 1);
+    return !sent || await_piece(shared, lane, (sent - 1) % buffers);
 }
 
 static bool fetch_pieces(job *shared, const fcu_lane *lane)
