@@ -14,6 +14,18 @@ static void unwrap_host_call(CUgraphNodeParams *params)
     params->host.userData = user->user_data;
 }
 
+/* The driver gives back an array that a copy named and did not use, even if that has been destroyed since. */
+static void drop_unused_arrays(CUgraphNodeParams *params)
+{
+    CUDA_MEMCPY3D *copy = &params->memcpy.copyParams;
+    if (params->type != CU_GRAPH_NODE_TYPE_MEMCPY)
+        return;
+    if (copy->srcMemoryType != CU_MEMORYTYPE_ARRAY)
+        copy->srcArray = NULL;
+    if (copy->dstMemoryType != CU_MEMORYTYPE_ARRAY)
+        copy->dstArray = NULL;
+}
+
 bool fcu_get_node(fcu_call *call, fcu_object *node, CUgraphNodeParams *params)
 {
     if (!fcu_pin_contents(call, node))
@@ -22,6 +34,7 @@ bool fcu_get_node(fcu_call *call, fcu_object *node, CUgraphNodeParams *params)
         return call->status == FCU_ERROR_INVALID_VALUE &&
                fcu_explain(call, "Check the node's type with fcuGraphNodeGetType.");
     unwrap_host_call(params);
+    drop_unused_arrays(params);
     return true;
 }
 
@@ -54,6 +67,7 @@ static bool flatten(fcu_call *call, const fcu_options *wanted, fcu_object *node,
         return true;
     default:
         unwrap_host_call(any);
+        drop_unused_arrays(any);
         return replace_green_context(call, fcu_node_context(any));
     }
 }

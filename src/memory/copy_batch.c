@@ -22,20 +22,19 @@ static bool check_starts(fcu_call *call, const size_t *starts, size_t start_coun
     return fcu_check_starts(call, starts, start_count, count, "attribute_starts");
 }
 
-/* The driver crashes on a batch of several copies in a green context. */
-static bool goes_one_by_one(const fcu_call *call, size_t count)
+/* There the driver crashes on a batch that copies between memory of no context, such as a pool's. So each copy goes
+   alone, as an ordinary one. */
+static bool is_in_green_context(const fcu_call *call, CUstream stream)
 {
-    return count > 1 && call->context->owner && call->context->owner->kind == FCU_HANDLE_GREEN_CONTEXT;
+    return stream && stream != CU_STREAM_LEGACY && call->context->owner &&
+           call->context->owner->kind == FCU_HANDLE_GREEN_CONTEXT;
 }
 
-static CUresult queue_batch(CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count,
-                            CUmemcpyAttributes *items, size_t *starts, size_t item_count, size_t *refused,
-                            CUstream stream)
+/* An ordinary copy reads its source in the stream's order, which is too late for one that lasts only for the call. */
+static bool finish_copy(fcu_call *call, CUresult status, CUmemcpySrcAccessOrder order, CUstream stream, size_t index)
 {
-    return fcu_driver.MemcpyBatchAsync_v13000
-               ? fcu_driver.MemcpyBatchAsync_v13000(dsts, srcs, sizes, count, items, starts, item_count, stream)
-               : fcu_driver.MemcpyBatchAsync_v12080(dsts, srcs, sizes, count, items, starts, item_count, refused,
-                                                    stream);
+    return (fcu_check(call, status) || explain_batch(call, stream, index)) &&
+           (order != CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL || FCU_DRIVER(call, StreamSynchronize, stream));
 }
 
 bool fcu_do_MemcpyBatchAsync(fcu_call *call, CUdeviceptr *dsts, CUdeviceptr *srcs, size_t *sizes, size_t count,
@@ -45,16 +44,21 @@ bool fcu_do_MemcpyBatchAsync(fcu_call *call, CUdeviceptr *dsts, CUdeviceptr *src
     if (!check_starts(call, starts, start_count, item_count, count) ||
         !fcu_check_sizes(call, sizes, count, "one of sizes"))
         return false;
-    size_t refused = SIZE_MAX;
-    if (!goes_one_by_one(call, count))
-        return fcu_check(call, queue_batch(dsts, srcs, sizes, count, items, starts, item_count, &refused, stream)) ||
-               explain_batch(call, stream, refused);
-    for (size_t i = 0, item = 0; i < count; i++) {
-        item += item + 1 < item_count && starts[item + 1] == i;
-        if (!fcu_check(call, queue_batch(dsts + i, srcs + i, sizes + i, 1, items + item, starts, 1, &refused, stream)))
-            return explain_batch(call, stream, i);
+    if (is_in_green_context(call, stream)) {
+        for (size_t i = 0, item = 0; i < count; i++) {
+            item += item + 1 < item_count && starts[item + 1] == i;
+            if (!finish_copy(call, FCU_TRY(MemcpyAsync, dsts[i], srcs[i], sizes[i], stream), items[item].srcAccessOrder,
+                             stream, i))
+                return false;
+        }
+        return true;
     }
-    return true;
+    size_t refused = SIZE_MAX;
+    CUresult status =
+        fcu_driver.MemcpyBatchAsync_v13000
+            ? fcu_driver.MemcpyBatchAsync_v13000(dsts, srcs, sizes, count, items, starts, item_count, stream)
+            : fcu_driver.MemcpyBatchAsync_v12080(dsts, srcs, sizes, count, items, starts, item_count, &refused, stream);
+    return fcu_check(call, status) || explain_batch(call, stream, refused);
 }
 
 static CUresult queue_boxes(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, size_t *refused, unsigned long long flags,
@@ -65,16 +69,36 @@ static CUresult queue_boxes(size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, size_t
                : fcu_driver.Memcpy3DBatchAsync_v12080(count, copies, refused, flags, stream);
 }
 
+/* An array has a context. Between addresses, the extent is in bytes, and rows and layers of 0 are packed. */
+static CUresult queue_box_alone(CUDA_MEMCPY3D_BATCH_OP *box, unsigned long long flags, CUstream stream)
+{
+    if (box->src.type != CU_MEMCPY_OPERAND_TYPE_POINTER || box->dst.type != CU_MEMCPY_OPERAND_TYPE_POINTER)
+        return queue_boxes(1, box, &(size_t){0}, flags, stream);
+    CUextent3D extent = box->extent;
+    CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .srcDevice = box->src.op.ptr.ptr,
+                          .srcPitch = box->src.op.ptr.rowLength ? box->src.op.ptr.rowLength : extent.width,
+                          .srcHeight = box->src.op.ptr.layerHeight ? box->src.op.ptr.layerHeight : extent.height,
+                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                          .dstDevice = box->dst.op.ptr.ptr,
+                          .dstPitch = box->dst.op.ptr.rowLength ? box->dst.op.ptr.rowLength : extent.width,
+                          .dstHeight = box->dst.op.ptr.layerHeight ? box->dst.op.ptr.layerHeight : extent.height,
+                          .WidthInBytes = extent.width,
+                          .Height = extent.height,
+                          .Depth = extent.depth};
+    return FCU_TRY(Memcpy3DAsync, &copy, stream);
+}
+
 bool fcu_do_Memcpy3DBatchAsync(fcu_call *call, size_t count, CUDA_MEMCPY3D_BATCH_OP *copies, unsigned long long flags,
                                CUstream stream)
 {
     size_t refused = SIZE_MAX;
-    if (!goes_one_by_one(call, count))
+    if (!is_in_green_context(call, stream))
         return fcu_check(call, queue_boxes(count, copies, &refused, flags, stream)) ||
                explain_batch(call, stream, refused);
     for (size_t i = 0; i < count; i++)
-        if (!fcu_check(call, queue_boxes(1, copies + i, &refused, flags, stream)))
-            return explain_batch(call, stream, i);
+        if (!finish_copy(call, queue_box_alone(copies + i, flags, stream), copies[i].srcAccessOrder, stream, i))
+            return false;
     return true;
 }
 

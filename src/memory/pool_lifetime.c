@@ -2,6 +2,7 @@
    any order. So such a pool only loses its handle, and lingers until a later free finds it empty. */
 #include "handles/callback.h"
 #include "handles/lifetime.h"
+#include "handles/pin.h"
 #include "memory/pool.h"
 #include "os/memory.h"
 #include "os/thread.h"
@@ -12,6 +13,7 @@ typedef struct {
     bool imported;
     CUmemLocation location;
     CUmemAllocationType type;
+    CUresult refusal; /* of an export, by the system; under the lock */
 } pool_origin;
 
 typedef struct lingering {
@@ -89,12 +91,14 @@ static CUresult destroy_pool(fcu_object *object)
     pool_origin *origin = (pool_origin *)object->attachment;
     if (!origin->imported)
         stop_being_current(pool, origin);
-    CUresult status = destroy_if_empty(pool, origin->imported);
+    CUresult status = origin->refusal ? CUDA_ERROR_INVALID_VALUE : destroy_if_empty(pool, origin->imported);
     if (status != CUDA_ERROR_INVALID_VALUE)
         return status;
 
     /* Its memory then goes back to the system as it is freed. */
     (void)FCU_TRY(MemPoolSetAttribute, pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){0});
+    if (origin->refusal)
+        return FCU_TRY(MemPoolTrimTo, pool, 0);
     lingering *entry = fcu_malloc(sizeof *entry);
     if (!entry)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -118,11 +122,26 @@ bool fcu_adopt_pool(fcu_call *call, CUmemoryPool native, const CUmemPoolProps *p
         (void)FCU_TRY(MemPoolDestroy, native);
         return fcu_fail_out_of_memory(call);
     }
-    *origin = properties ? (pool_origin){{drop_origin}, false, properties->location, properties->allocType}
-                         : (pool_origin){.attachment = {drop_origin}, .imported = true};
+    *origin = properties
+                  ? (pool_origin){{drop_origin}, false, properties->location, properties->allocType, CUDA_SUCCESS}
+                  : (pool_origin){.attachment = {drop_origin}, .imported = true};
     fcu_creation creation = {FCU_HANDLE_MEMORY_POOL, native, .destroy = destroy_pool,
                              .attachment = &origin->attachment};
     return fcu_adopt(call, creation, handle);
+}
+
+CUresult fcu_export_pool(fcu_call *call, void *shareable, CUmemoryPool pool, CUmemAllocationHandleType type,
+                         unsigned long long flags)
+{
+    const fcu_object *object = fcu_try_pin(call, fcu_find(FCU_HANDLE_MEMORY_POOL, pool));
+    pool_origin *origin = object ? (pool_origin *)object->attachment : NULL;
+    fcu_lock(&lock);
+    CUresult status = origin && origin->refusal ? origin->refusal
+                                                : FCU_TRY(MemPoolExportToShareableHandle, shareable, pool, type, flags);
+    if (origin && (status == CUDA_ERROR_NOT_PERMITTED || status == CUDA_ERROR_OPERATING_SYSTEM))
+        origin->refusal = status;
+    fcu_unlock(&lock);
+    return status;
 }
 
 bool fcu_meet_pool_of_memory(fcu_call *call, CUmemoryPool native, uint64_t *handle)

@@ -165,7 +165,7 @@ bool fcu_do_MemPoolExportToShareableHandle(fcu_call *call, void *room, uint64_t 
 {
     shareable_handle handle;
     return prepare_export(call, &handle, type, room, size) &&
-           (FCU_DRIVER(call, MemPoolExportToShareableHandle, &handle.as, pool, type, flags) ||
+           (fcu_check(call, fcu_export_pool(call, &handle.as, pool, type, flags)) ||
             explain_refusal(call, "The type must be among the FCU_OPT_MEM_POOL_PROPS_HANDLE_TYPES that the pool was "
                                   "made with. A default pool has none.")) &&
            hand_over(&handle, room);

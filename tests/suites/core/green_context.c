@@ -138,7 +138,8 @@ TEST(a_green_contexts_stream_takes_a_batch_of_copies)
 {
     skip_unless_driver(12080);
     uint32_t words[] = {1, 2, 3, 0, 0, 0};
-    uint64_t green = new_green(), stream = stream_in(green), memory = device_memory(sizeof words);
+    uint64_t green = new_green(), stream = stream_in(green), memory;
+    assert_ok(fcuMemAllocAsync(&memory, sizeof words, stream));
     uint64_t to[] = {memory + 20, memory + 16, memory + 12}, from[] = {memory, memory + 4, memory + 8};
     uint64_t sizes[] = {4, 4, 4}, starts[] = {0, 2};
     assert_ok(fcuUpload(memory, words, sizeof words, stream));
@@ -150,6 +151,19 @@ TEST(a_green_contexts_stream_takes_a_batch_of_copies)
                             starts, 2, stream));
     assert_ok(fcuDownload(words, memory, sizeof words, stream));
     ck_assert(words[3] == 3 && words[4] == 2 && words[5] == 1);
+
+#define BOX(key) FCU_OPT_MEMCPY3D_BATCH_OP_##key
+    /* Every other word of the second half goes to the start. */
+    assert_ok(fcuMemcpy3DBatchAsync(OPTIONS(BOX(ITEM), 0, BOX(SRC_TYPE), FCU_MEMCPY_OPERAND_TYPE_POINTER, BOX(SRC_PTR),
+                                            memory + 12, BOX(SRC_PTR_ROW_LENGTH), 8, BOX(DST_TYPE),
+                                            FCU_MEMCPY_OPERAND_TYPE_POINTER, BOX(DST_PTR), memory, BOX(EXTENT_WIDTH), 4,
+                                            BOX(EXTENT_HEIGHT), 2, BOX(EXTENT_DEPTH), 1, BOX(SRC_ACCESS_ORDER),
+                                            FCU_MEMCPY_SRC_ACCESS_ORDER_STREAM),
+                                    0, stream));
+    assert_ok(fcuDownload(words, memory, sizeof words, stream));
+    ck_assert(words[0] == 3 && words[1] == 1 && words[2] == 3);
+    assert_ok(fcuMemFreeAsync(memory, stream));
+    assert_ok(fcuStreamSynchronize(stream));
     assert_ok(fcuGreenCtxDestroy(green));
 }
 

@@ -94,6 +94,20 @@ TEST(a_captured_kernel_needs_its_library_too)
     }
 }
 
+TEST(a_copy_gives_back_no_array_that_it_did_not_use)
+{
+    shared_word *word = shared_memory(4);
+    uint64_t context = test_context(), array, node, wanted[] = {FCU_OPT_MEMCPY3D_SRC_ARRAY, 1};
+    assert_ok(fcuArrayCreate(context, &array,
+                             OPTIONS(FCU_OPT_ARRAY_DESCRIPTOR_WIDTH, 4, FCU_OPT_ARRAY_DESCRIPTOR_FORMAT,
+                                     FCU_AD_FORMAT_FLOAT, FCU_OPT_ARRAY_DESCRIPTOR_NUM_CHANNELS, 1)));
+    assert_ok(fcuGraphAddMemcpyNode(&node, test_graph(), FIRST,
+                                    OPTIONS(COPY_KEYS(word, device_memory(4)), wanted[0], array), context));
+    assert_ok(fcuArrayDestroy(array));
+    assert_ok(fcuGraphMemcpyNodeGetParams(node, PAIRS(wanted)));
+    ck_assert_uint_eq(wanted[1], 0);
+}
+
 TEST(kernel_attributes_are_set_and_copied)
 {
     shared_word *word = shared_memory(4);

@@ -292,6 +292,20 @@ TEST(a_graphs_memory_is_freed_after_each_launch, .once = true)
     assert_ok(fcuGraphDestroy(graph));
 }
 
+TEST(a_pool_whose_export_the_system_refused_is_left_alone, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t pool;
+    int32_t descriptor, type = FCU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    assert_ok(fcuMemPoolCreate(&pool, OPTIONS(POOL_ON_DEVICE, FCU_OPT_MEM_POOL_PROPS_HANDLE_TYPES, type)));
+    SIM(fail)("cuMemPoolExportToShareableHandle", 0, 1, FCU_ERROR_NOT_PERMITTED);
+    for (int i = 0; i < 2; i++)
+        assert_fails(FCU_ERROR_NOT_PERMITTED,
+                     fcuMemPoolExportToShareableHandle(&descriptor, sizeof descriptor, pool, type, 0));
+    assert_ok(fcuMemPoolDestroy(pool));
+    ck_assert(!is_live(pool) && !SIM(calls)("cuMemPoolDestroy"));
+}
+
 TEST(a_device_without_pools_says_so, .alone = true)
 {
     skip_unless_simulator();
