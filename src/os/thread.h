@@ -41,7 +41,6 @@ typedef struct {
 void fcu_mutex_init(fcu_mutex *mutex);
 void fcu_mutex_destroy(fcu_mutex *mutex);
 void fcu_lock(fcu_mutex *mutex);
-bool fcu_try_lock(fcu_mutex *mutex);
 void fcu_unlock(fcu_mutex *mutex);
 
 void fcu_condition_wait(fcu_condition *condition, fcu_mutex *mutex);

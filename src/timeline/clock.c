@@ -106,7 +106,12 @@ bool fcu_clock_is_lost(const fcu_clock *clock)
 CUresult fcu_clock_advance(uint64_t *time, CUevent from, CUevent to)
 {
     float milliseconds = 0;
-    CUresult status = FCU_TRY(EventElapsedTime_v2000, &milliseconds, from, to);
+    /* The older form queries both events, which takes 30 times as long, and holds up launches meanwhile. */
+    CUresult status = fcu_driver.EventElapsedTime_v12080 ? fcu_driver.EventElapsedTime_v12080(&milliseconds, from, to)
+                                                         : FCU_TRY(EventElapsedTime_v2000, &milliseconds, from, to);
+    /* Only a query is sure to tell of a fault, after which the event never happens. */
+    CUresult queried = status == CUDA_ERROR_NOT_READY ? fcu_unwatched_driver.EventQuery(to) : CUDA_SUCCESS;
+    status = queried == CUDA_SUCCESS ? status : queried;
     *time += (uint64_t)(int64_t)((double)milliseconds * 1e6);
     return status;
 }

@@ -10,8 +10,6 @@
 /* It bounds a timeline's memory. The driver's own queues hold less work than this. */
 enum { MOST_PIECES = 1 << 15 };
 
-enum { KERNELS_PER_READING = 64 };
-
 /* From the return of a launch to the start of its kernel on an idle H200; and the longest launch that cannot have
    waited for its kernel. */
 enum { KERNEL_ON_ITS_WAY_NS = 2500, LONGEST_LAUNCH_NS = 30000 };
@@ -73,6 +71,12 @@ static fcu_piece *new_piece(fcu_track *track, uint64_t adjoining)
     }
     if (!piece)
         return NULL;
+    /* The reader's processor had the next one last. */
+    if (line->spare.first) {
+        __builtin_prefetch(line->spare.first, 1);
+        __builtin_prefetch(&line->spare.first->work, 1);
+        __builtin_prefetch(&line->spare.first->work.bytes, 1);
+    }
     piece->track = track;
     piece->serial = ++latest_serial;
     piece->adjoins = adjoining && adjoining == track->last_serial && !track->open;
@@ -107,9 +111,9 @@ fcu_piece *fcu_timeline_begin(CUcontext context, CUstream stream)
 }
 
 /* When the host is slower than the device, the stream is idle between the end of one kernel and the next. */
-static uint64_t earliest_start(const fcu_piece *piece, bool is_kernel)
+static uint64_t earliest_start(const fcu_piece *piece, const fcu_work *work)
 {
-    uint64_t now = is_kernel && !fcu_under.blocking ? fcu_now() : UINT64_MAX;
+    uint64_t now = work && work->shape.grid[0] && !fcu_under.blocking ? fcu_now() : UINT64_MAX;
     return now - piece->queued_time < LONGEST_LAUNCH_NS ? now + KERNEL_ON_ITS_WAY_NS : piece->queued_time;
 }
 
@@ -119,9 +123,8 @@ void fcu_timeline_end(fcu_piece *piece, const fcu_work *work)
         return;
     fcu_traced_work *of_call = fcu_trace_work_of_call();
     fcu_track *track = piece->track;
-    bool is_kernel = work && work->shape.grid[0];
     if (piece->adjoins)
-        piece->earliest_start = earliest_start(piece, is_kernel);
+        piece->earliest_start = earliest_start(piece, work);
     piece->is_marked = work && piece->is_marked && mark_piece(piece, &piece->end);
     piece->has_flow = piece->is_marked && of_call && !of_call->flow;
     if (work)
@@ -133,12 +136,8 @@ void fcu_timeline_end(fcu_piece *piece, const fcu_work *work)
     fcu_lock(&fcu_timeline_lock);
     track->open--;
     track->last_serial = piece->is_marked ? piece->serial : 0;
-    fcu_timeline *line = track->timeline;
-    fcu_pieces_add(work ? &track->queued : &line->spare, piece);
-    bool reads = is_kernel && ++line->kernels % KERNELS_PER_READING == 0;
+    fcu_pieces_add(work ? &track->queued : &track->timeline->spare, piece);
     fcu_unlock(&fcu_timeline_lock);
-    if (reads)
-        fcu_timeline_read_in_launch(line);
 }
 
 uint32_t fcu_timeline_row(CUcontext context, CUstream stream)

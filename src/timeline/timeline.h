@@ -1,5 +1,5 @@
-/* The device's side of a trace: a row for each stream, with its work timed between events. They are read once they
-   have happened, so the program never waits for one. */
+/* The device's side of a trace: a row for each stream, with its work timed between events. The trace's own thread
+   reads the events once they have happened, so the program never waits for one. */
 #ifndef FCU_TIMELINE_TIMELINE_H
 #define FCU_TIMELINE_TIMELINE_H
 

@@ -10,7 +10,6 @@
 
 enum {
     MOST_IDLE_TRACKS = 1024,
-    LEFT_TO_LAUNCHES_NS = 1000000, /* after one of them has read the timeline */
     /* How long the end of a context, or of the program, waits for times. */
     LAST_WAIT_NS = 1000000000,
     LAST_NAP_NS = 100000,
@@ -23,42 +22,25 @@ _Atomic bool fcu_timelines_have_ended;
 /* Whoever has it is the reader. It comes before the timeline's lock. */
 static fcu_mutex reading_lock = FCU_MUTEX_INIT;
 
-typedef struct {
-    fcu_work work;
-    uint64_t start, end, flow;
-    uint32_t row;
-    bool is_timed;
-} piece_record;
-
-static void format_piece(fcu_trace_event *event, const void *record)
-{
-    static const char *const keys[] = {"grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z"};
-    const piece_record *piece = record;
-    const fcu_work *work = &piece->work;
-    fcu_trace_begin(event, piece->is_timed ? FCU_TRACE_SLICE : FCU_TRACE_INSTANT,
-                    piece->is_timed ? work->category : "untimed", work->name, piece->row, piece->start);
-    if (piece->is_timed)
-        fcu_trace_duration(event, piece->end - piece->start);
-    if (piece->is_timed && piece->flow)
-        fcu_trace_flow(event, piece->flow, false);
-    for (int i = 0; i < 6 && work->shape.grid[0]; i++)
-        fcu_trace_number(event, keys[i], i < 3 ? work->shape.grid[i] : work->shape.block[i - 3]);
-    if (work->shape.shared_bytes)
-        fcu_trace_number(event, "shared_bytes", work->shape.shared_bytes);
-    if (work->bytes)
-        fcu_trace_number(event, "bytes", work->bytes);
-    fcu_trace_close(event);
-}
-
 static void write_piece(const fcu_piece *piece, bool is_timed, uint64_t start, uint64_t end)
 {
-    piece_record record = {.work = piece->work,
-                           .start = is_timed ? start : piece->queued_time,
-                           .end = end,
-                           .flow = piece->has_flow ? piece->serial : 0,
-                           .row = piece->track->row,
-                           .is_timed = is_timed};
-    fcu_trace_write(format_piece, &record, sizeof record, 0, false);
+    static const char *const keys[] = {"grid_x", "grid_y", "grid_z", "block_x", "block_y", "block_z"};
+    const fcu_work *work = &piece->work;
+    fcu_trace_event event;
+    fcu_trace_begin(&event, is_timed ? FCU_TRACE_SLICE : FCU_TRACE_INSTANT, is_timed ? work->category : "untimed",
+                    work->name, piece->track->row, is_timed ? start : piece->queued_time);
+    if (is_timed)
+        fcu_trace_duration(&event, end - start);
+    if (is_timed && piece->has_flow)
+        fcu_trace_flow(&event, piece->serial, false);
+    for (int i = 0; i < 6 && work->shape.grid[0]; i++)
+        fcu_trace_number(&event, keys[i], i < 3 ? work->shape.grid[i] : work->shape.block[i - 3]);
+    if (work->shape.shared_bytes)
+        fcu_trace_number(&event, "shared_bytes", work->shape.shared_bytes);
+    if (work->bytes)
+        fcu_trace_number(&event, "bytes", work->bytes);
+    fcu_trace_close(&event);
+    fcu_trace_write_aside(&event);
 }
 
 static CUresult time_piece(const fcu_piece *piece, uint64_t *start, uint64_t *end)
@@ -203,18 +185,7 @@ static void read_timelines(void)
 {
     fcu_lock(&reading_lock);
     for (fcu_timeline *line = fcu_timelines_have_ended ? NULL : first_timeline(); line; line = line->next)
-        if (fcu_now() - line->read_in_launch >= LEFT_TO_LAUNCHES_NS)
-            (void)read_timeline(line, true);
-    fcu_unlock(&reading_lock);
-}
-
-void fcu_timeline_read_in_launch(fcu_timeline *line)
-{
-    if (!fcu_try_lock(&reading_lock))
-        return;
-    if (!fcu_timelines_have_ended)
         (void)read_timeline(line, true);
-    line->read_in_launch = fcu_now();
     fcu_unlock(&reading_lock);
 }
 

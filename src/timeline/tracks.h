@@ -37,10 +37,12 @@ typedef struct fcu_track {
     size_t open;  /* pieces between their begin and their end */
     uint64_t last_serial;
     fcu_pieces queued;
+
+    /* What launches write, what all read, and what the reader writes each have cache lines of their own. */
+    char apart_from_launches[64];
     struct fcu_timeline *timeline;
     uint32_t row;
-
-    /* The reader's. */
+    char apart_from_the_reader[64];
     fcu_pieces taken;
     fcu_piece *previous; /* the latest that was written, if it was timed */
     uint64_t end_time;
@@ -51,9 +53,9 @@ typedef struct fcu_timeline {
     fcu_clock clock;
     _Atomic bool is_lost; /* with its context */
     fcu_track *tracks;
-    size_t track_count, piece_count, kernels;
+    char apart_from_launches[64];
+    size_t track_count, piece_count;
     fcu_pieces spare;
-    uint64_t read_in_launch; /* when that last happened; the reader's */
 } fcu_timeline;
 
 /* Launches add at the front of these lists, and only the reader takes out. It holds the lock for a moment at a time,
@@ -86,9 +88,5 @@ static inline fcu_piece *fcu_pieces_take(fcu_pieces *from)
 
 /* Has the pieces read and written from now on: by the trace's thread, and at the end of a context or of the program. */
 void fcu_timelines_start_reading(void);
-
-/* For a thread that launches kernel after kernel, in a call that keeps the context. Reading an event costs it a few
-   hundredths of a launch, while another thread that does so meanwhile costs it a quarter. */
-void fcu_timeline_read_in_launch(fcu_timeline *line);
 
 #endif

@@ -113,6 +113,15 @@ static void flush_trace(void)
     fcu_unlock(&writing.lock);
 }
 
+void fcu_trace_write_aside(const fcu_trace_event *event)
+{
+    fcu_lock(&writing.lock);
+    add_text(event->text, event->length);
+    fcu_unlock(&writing.lock);
+    if (!filling.has_writer_thread)
+        flush_trace();
+}
+
 static bool may_write_promptly(uint64_t now)
 {
     const uint64_t most = (uint64_t)PROMPT_WRITES * NS_PER_PROMPT_WRITE;

@@ -46,6 +46,9 @@ typedef void (*fcu_trace_formatter)(fcu_trace_event *event, const void *record);
    unless they come thick and fast, it is written before this returns. One that is `urgent` always is. */
 void fcu_trace_write(fcu_trace_formatter format, const void *record, size_t size, uint64_t now, bool urgent);
 
+/* For events in bulk, which must not hold up the calls' own. They are written with the next of those. */
+void fcu_trace_write_aside(const fcu_trace_event *event);
+
 /* Has the trace's own thread run this before each of its writes. */
 void fcu_trace_set_chore(void (*chore)(void));
 

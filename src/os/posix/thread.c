@@ -53,14 +53,6 @@ void fcu_lock(fcu_mutex *mutex)
     fcu_note_taking(mutex);
 }
 
-bool fcu_try_lock(fcu_mutex *mutex)
-{
-    if (pthread_mutex_trylock(&mutex->system) != 0)
-        return false;
-    fcu_note_taking(mutex);
-    return true;
-}
-
 void fcu_unlock(fcu_mutex *mutex)
 {
     pthread_mutex_unlock(&mutex->system);

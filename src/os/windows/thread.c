@@ -26,14 +26,6 @@ void fcu_lock(fcu_mutex *mutex)
     fcu_note_taking(mutex);
 }
 
-bool fcu_try_lock(fcu_mutex *mutex)
-{
-    if (!TryAcquireSRWLockExclusive((SRWLOCK *)&mutex->system))
-        return false;
-    fcu_note_taking(mutex);
-    return true;
-}
-
 void fcu_unlock(fcu_mutex *mutex)
 {
     ReleaseSRWLockExclusive((SRWLOCK *)&mutex->system);
