@@ -39,6 +39,7 @@ def main() -> None:
     call("fcuLaunchKernel", step, 1, 1, 1, 1, 1, 1, 0, stream, words(condition, state), words(8, 8), 2)
     call("fcuStreamEndCapture", stream, OUT)
     executable = get("fcuGraphInstantiate", ctx, OUT, graph, 0)
+    call("fcuGraphDestroy", graph)
 
     values = create_string_buffer(struct.pack("2I", START, 0), 8)
     call("fcuUpload", state, values, len(values), stream)
@@ -48,7 +49,6 @@ def main() -> None:
     if (last, steps) != (1, STEPS):
         sys.exit(f"the loop stopped at {last}, after {steps} steps")
     print(f"{START} reaches 1 in {steps} steps")
-    call("fcuGraphDestroy", graph)
     call("fcuDevicePrimaryCtxRelease", 0)
 
 

@@ -137,6 +137,7 @@
 #include "debug/calls.gen.h"
 #include "debug/launches.h"
 #include "debug/overruns.h"
+#include "debug/sanitizer.h"
 #include "driver/declarations.gen.h"
 #include "driver/entries.gen.h"
 #include "driver/entries.h"
@@ -526,6 +527,7 @@
 #include "debug/names.c"
 #include "debug/overruns.c"
 #undef NO_ARGUMENT
+#include "debug/sanitizer.c"
 #include "driver/entries.c"
 #include "driver/entry_list.gen.c"
 #define note_record note_record_in_driver_journal

@@ -300,7 +300,7 @@ static inline bool run_GraphConditionalHandleCreate(fcu_call *call, uint64_t *ha
           fcu_use_own_context(call, ctx, "ctx", &ctx_)))
         return false;
     if (!(fcu_enter(call) &&
-          fcu_check(call, fcu_driver.GraphConditionalHandleCreate(&handle_, FCU_NATIVE(CUgraph, graph_), FCU_NATIVE(CUcontext, ctx_), (unsigned int)default_value, (unsigned int)flags))))
+          fcu_do_GraphConditionalHandleCreate(call, &handle_, FCU_NATIVE(CUgraph, graph_), FCU_NATIVE(CUcontext, ctx_), (unsigned int)default_value, (unsigned int)flags)))
         return false;
     *handle = (uint64_t)handle_;
     return true;

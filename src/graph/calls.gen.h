@@ -22,6 +22,7 @@ bool fcu_do_GraphClone(fcu_call *call, uint64_t *, fcu_object *);
 bool fcu_do_GraphNodeFindInClone(fcu_call *call, uint64_t *, CUgraphNode, fcu_object *);
 bool fcu_do_GraphDebugDotPrint(fcu_call *call, fcu_object *, const char *, unsigned int);
 bool fcu_do_GraphDestroyNode(fcu_call *call, fcu_object *);
+bool fcu_do_GraphConditionalHandleCreate(fcu_call *call, CUgraphConditionalHandle *, CUgraph, CUcontext, unsigned int, unsigned int);
 bool fcu_do_GraphGetNodes(fcu_call *call, fcu_object *, uint64_t *, uint64_t, uint64_t *);
 bool fcu_do_GraphGetRootNodes(fcu_call *call, fcu_object *, uint64_t *, uint64_t, uint64_t *);
 bool fcu_do_GraphGetEdges(fcu_call *call, fcu_object *, uint64_t *, uint64_t *, uint64_t *, uint64_t, uint64_t *);

@@ -1,6 +1,7 @@
 /* Whole graphs. */
 #include "graph/calls.gen.h"
 
+#include "debug/sanitizer.h"
 #include "graph/capture.h"
 #include "graph/node.h"
 #include "graph/uses.h"
@@ -18,6 +19,13 @@ bool fcu_do_GraphClone(fcu_call *call, uint64_t *clone, fcu_object *graph)
         return true;
     fcu_retire(call, object, fcu_kinds[FCU_HANDLE_GRAPH].destroy);
     return false;
+}
+
+bool fcu_do_GraphConditionalHandleCreate(fcu_call *call, CUgraphConditionalHandle *handle, CUgraph graph, CUcontext ctx,
+                                         unsigned int default_value, unsigned int flags)
+{
+    return (!fcu_under.sanitizer || fcu_run_first_kernel(call)) &&
+           FCU_DRIVER(call, GraphConditionalHandleCreate, handle, graph, ctx, default_value, flags);
 }
 
 bool fcu_do_GraphNodeFindInClone(fcu_call *call, uint64_t *node, CUgraphNode original, fcu_object *clone)

@@ -24,7 +24,8 @@ typedef struct fcu_streams {
     uint64_t handle;
     unsigned long long id; /* the driver's, or 0 before 12.0 */
     size_t references;
-    bool closed; /* the context is gone, with all its work */
+    bool closed;               /* the context is gone, with all its work */
+    bool has_run_first_kernel; /* for compute-sanitizer */
     fcu_stream *first;
     fcu_stream *legacy;
     fcu_stream *first_freeing; /* these have a reference each */

@@ -38,6 +38,22 @@ TEST(a_while_node_loops_over_a_captured_body)
     assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(exec, stream), "a module");
 }
 
+TEST(under_the_sanitizer_the_first_handle_runs_a_kernel_and_harms_no_capture, .alone = true, .once = true)
+{
+    set_variable("NV_SANITIZER_INJECTION_PORT_BASE", "1");
+    skip_unless_simulator();
+    skip_unless_driver(12030);
+    uint64_t graph = test_graph(), stream = test_stream(), handle, ended;
+    uint64_t launches = SIM(calls)("cuLaunchKernel"), waits = SIM(calls)("cuStreamSynchronize");
+    assert_ok(fcuStreamBeginCaptureToGraph(stream, graph, NULL, NULL, 0, FCU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (int i = 0; i < 2; i++) {
+        assert_ok(fcuGraphConditionalHandleCreate(&handle, graph, test_context(), 0, 0));
+        ck_assert_uint_eq(SIM(calls)("cuLaunchKernel"), launches + 1);
+        ck_assert_uint_eq(SIM(calls)("cuStreamSynchronize"), waits + 1);
+    }
+    assert_ok(fcuStreamEndCapture(stream, &ended));
+}
+
 TEST(a_failed_capture_into_a_body_loses_the_graph_around_it)
 {
     skip_unless_driver(12030);
