@@ -39,6 +39,7 @@ typedef struct {
     double (*run)(void *state);
     void *state;
     double median, low, high; /* low and high are the quartiles */
+    double ratio; /* the median of its ratios to the first in each round, which a host that changes speed moves less */
 } contender;
 
 /* Times drift within a run, so the contenders take turns, in an order that rotates, after one round of warming up. */

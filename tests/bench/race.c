@@ -20,7 +20,7 @@ static int ascending(const void *left, const void *right)
 
 void race(contender *contenders, size_t count, size_t rounds)
 {
-    double *times = calloc(count * rounds, sizeof *times);
+    double *times = calloc((count + 1) * rounds, sizeof *times);
     if (!times)
         abort();
     for (size_t i = 0; i < count; i++)
@@ -30,6 +30,13 @@ void race(contender *contenders, size_t count, size_t rounds)
             size_t i = (round + turn) % count;
             times[i * rounds + round] = contenders[i].run(contenders[i].state);
         }
+    }
+    double *ratios = times + count * rounds;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t round = 0; round < rounds; round++)
+            ratios[round] = times[i * rounds + round] / times[round];
+        qsort(ratios, rounds, sizeof *ratios, ascending);
+        contenders[i].ratio = ratios[rounds / 2];
     }
     for (size_t i = 0; i < count; i++) {
         double *own = times + i * rounds;
@@ -44,6 +51,7 @@ void race(contender *contenders, size_t count, size_t rounds)
 void print_times(const contender *contenders, size_t count, double scale, const char *unit)
 {
     for (const contender *each = contenders; each < contenders + count; each++)
-        printf("%-24s %8.3f %s (%.3f to %.3f), %.3f times the first\n", each->name, each->median * scale, unit,
-               each->low * scale, each->high * scale, each->median / contenders->median);
+        printf("%-24s %8.3f %s (%.3f to %.3f), %.3f times the first, %.3f by rounds\n", each->name,
+               each->median * scale, unit, each->low * scale, each->high * scale, each->median / contenders->median,
+               each->ratio);
 }
