@@ -72,7 +72,6 @@ static FCU_ALWAYS_INLINE bool learn(fcu_known_launch *launch, const fcu_object *
         signature->buffer_bytes - 1 >= FCU_KNOWN_BYTES)
         return false;
     launch->digest = launch->bytes = launch->pointer_count = launch->use_count = launch->word_count = 0;
-    launch->suits_shortcut = false;
     for (uint64_t i = 0; i < signature->count; launch->bytes += (uint16_t)signature->sizes[i++]) {
         uint64_t mark = launch->marks[i] = marks[i];
         if (mark != signature->sizes[i] && (mark < FCU_ARG_BUFFER || signature->sizes[i] != sizeof(uint64_t) ||
@@ -112,6 +111,7 @@ fcu_known_launch *fcu_know_launch(fcu_call *call, uint64_t key, const fcu_object
     launch->signature = signature;
     launch->named = named;
     launch->stream = record;
+    launch->suits_shortcut = false;
     launch->key = learn(launch, function, marks, args) ? key : 0;
     launch->era = fcu_era;
     return launch->key ? launch : NULL;
