@@ -400,7 +400,9 @@
 #include "code/symbols.c"
 #undef match
 #undef resolve
+#define has_lost_context has_lost_context_in_comm_comm
 #include "comm/comm.c"
+#undef has_lost_context
 #include "comm/group.c"
 #include "comm/join.c"
 #undef DEFAULT_COMM_TIMEOUT_NS
@@ -627,12 +629,14 @@
 #define adopt adopt_in_graph_exec
 #define compare_nodes compare_nodes_in_graph_exec
 #define drop_state drop_state_in_graph_exec
+#define has_lost_context has_lost_context_in_graph_exec
 #define note_context note_context_in_graph_exec
 #define prepare prepare_in_graph_exec
 #include "graph/exec.c"
 #undef adopt
 #undef compare_nodes
 #undef drop_state
+#undef has_lost_context
 #undef note_context
 #undef prepare
 #define place_of place_of_in_graph_exec_uses

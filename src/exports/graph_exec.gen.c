@@ -186,7 +186,7 @@ static inline bool run_GraphNodeSetEnabled(fcu_call *call, uint64_t exec, uint64
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_)))
         return false;
     return fcu_enter(call) &&
-           fcu_do_GraphNodeSetEnabled(call, exec_, FCU_NATIVE(CUgraphNode, node_), (unsigned int)enabled);
+           fcu_do_GraphNodeSetEnabled(call, exec_, node_, (unsigned int)enabled);
 }
 
 int32_t fcuGraphNodeSetEnabled(uint64_t exec, uint64_t node, uint32_t enabled)

@@ -40,7 +40,7 @@ bool fcu_write_GRAPH_EXEC_UPDATE(fcu_call *call, const fcu_options *options, con
 bool fcu_do_GraphInstantiate(fcu_call *call, uint64_t *, fcu_object *, unsigned long long);
 bool fcu_do_GraphInstantiateWithParams(fcu_call *call, uint64_t *, fcu_object *, CUDA_GRAPH_INSTANTIATE_PARAMS *);
 bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *, fcu_object *, CUgraphExecUpdateResultInfo *);
-bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *, CUgraphNode, unsigned int);
+bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *, fcu_object *, unsigned int);
 bool fcu_do_GraphUpload(fcu_call *call, fcu_object *, CUstream);
 bool fcu_do_GraphLaunch(fcu_call *call, uint64_t exec, uint64_t stream);
 bool fcu_do_GraphSubmit(fcu_call *call, uint64_t exec, uint64_t stream, uint64_t timeout_ns);

@@ -13,6 +13,7 @@ static void drop_state(fcu_attachment *attachment)
     fcu_exec_state *state = (fcu_exec_state *)attachment;
     fcu_clear_uses(&state->by_node);
     fcu_clear_uses(&state->distinct);
+    fcu_clear_uses(&state->updated);
     fcu_mutex_destroy(&state->lock);
     fcu_free(state);
 }
@@ -22,15 +23,21 @@ static bool is_gone(const fcu_object *exec, uint64_t context)
     return context && context != exec->owner->handle && !fcu_is_live(context);
 }
 
+static bool has_lost_context(const fcu_object *exec, const fcu_uses *uses)
+{
+    for (size_t i = 0; i < uses->count; i++)
+        if (uses->items[i].kind == FCU_HANDLE_CONTEXT && is_gone(exec, uses->items[i].identity))
+            return true;
+    return false;
+}
+
 /* The driver crashes on destroying one that has a node in a context that is gone, so such a one is left behind. */
 static CUresult destroy_exec(fcu_object *exec)
 {
     const fcu_exec_state *state = (fcu_exec_state *)exec->attachment;
-    const fcu_uses *uses = &state->by_node;
-    for (size_t i = 0; i < uses->count; i++)
-        if (uses->items[i].kind == FCU_HANDLE_CONTEXT && is_gone(exec, uses->items[i].identity))
-            return CUDA_SUCCESS;
-    return is_gone(exec, fcu_host_nodes_context(state)) ? CUDA_SUCCESS : FCU_TRY(GraphExecDestroy, exec->native);
+    bool is_left = has_lost_context(exec, &state->by_node) || has_lost_context(exec, &state->updated) ||
+                   is_gone(exec, fcu_host_nodes_context(state));
+    return is_left ? CUDA_SUCCESS : FCU_TRY(GraphExecDestroy, exec->native);
 }
 
 static void CUDA_CB free_calls(void *calls)
@@ -64,7 +71,7 @@ fcu_host_call *fcu_host_call_in_exec(fcu_call *call, fcu_object *exec, fcu_host_
 /* What an executable graph takes from a graph, when it is made or updated. */
 typedef struct {
     fcu_object *source;
-    fcu_uses *uses;
+    fcu_uses *uses, *distinct;
     fcu_kept_call **calls;
     CUgraph graph;
     CUuserObject holder;
@@ -115,6 +122,7 @@ static inheritance *prepare(fcu_call *call, fcu_object *graph)
         return NULL;
     result->source = graph;
     result->uses = uses;
+    result->distinct = distinct;
     if (uses->count)
         qsort(uses->items, uses->count, sizeof *uses->items, compare_nodes);
     for (size_t i = 0; i < uses->count; i++)
@@ -123,12 +131,20 @@ static inheritance *prepare(fcu_call *call, fcu_object *graph)
     return result;
 }
 
-static void inherit(fcu_exec_state *state, const inheritance *from)
+static void move_uses(fcu_uses *to, fcu_uses *from)
+{
+    fcu_clear_uses(to);
+    *to = *from;
+    *from = (fcu_uses){0};
+}
+
+static void inherit(fcu_exec_state *state, const inheritance *from, bool is_update)
 {
     fcu_lock(&state->lock);
-    fcu_clear_uses(&state->by_node);
-    state->by_node = *from->uses;
-    *from->uses = (fcu_uses){0};
+    move_uses(&state->by_node, from->uses);
+    if (is_update)
+        move_uses(&state->updated, from->distinct);
+    state->has_replaced = false;
     state->changed = true;
     state->is_unlaunched = true;
     state->title = NULL;
@@ -145,7 +161,7 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     }
     state->attachment.drop = drop_state;
     fcu_mutex_init(&state->lock);
-    inherit(state, from);
+    inherit(state, from, false);
     state->first_context = first_context;
     fcu_creation creation = {FCU_HANDLE_GRAPH_EXEC, native, call->context, destroy_exec,
                              .attachment = &state->attachment};
@@ -243,7 +259,7 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
     fcu_footprint_settle(&change, updated);
     if (updated) {
         if (fcu_exec_state_of(exec))
-            inherit(fcu_exec_state_of(exec), from);
+            inherit(fcu_exec_state_of(exec), from, true);
         return true;
     }
     if (call->status == FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
@@ -253,7 +269,8 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
     return false;
 }
 
-bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, CUgraphNode node, unsigned int enabled)
+bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, fcu_object *node, unsigned int enabled)
 {
-    return fcu_exec_pin_uses(call, exec) && FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node, enabled);
+    return fcu_exec_pin_uses(call, exec) && fcu_exec_need_whole_cluster(call, exec, fcu_original(node)->handle) &&
+           FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled);
 }

@@ -19,6 +19,8 @@ typedef struct {
     fcu_uses by_node;          /* sorted */
     fcu_uses distinct;         /* the objects among them, which a launch pins */
     bool changed;              /* since `distinct` was made */
+    fcu_uses updated;          /* what the latest update brought in, which the driver reaches for until the next */
+    bool has_replaced;         /* an object since that update */
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
     fcu_kept_call *
         *calls; /* a user object's data, which the driver frees after the last launch; NULL with no host nodes */
@@ -49,6 +51,9 @@ void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses
 
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
+
+/* Before the driver builds one of its kernel nodes anew. */
+bool fcu_exec_need_whole_cluster(fcu_call *call, fcu_object *exec, uint64_t node);
 
 /* Around its first launch, which may free only what has memory by then. */
 bool fcu_exec_need_memory(fcu_call *call, fcu_exec_state *state);

@@ -45,6 +45,7 @@ static void splice_uses(fcu_exec_state *state, uint64_t node, const fcu_uses *us
         fcu_node_use use = i < uses->count ? uses->items[i] : (fcu_node_use){.kind = FCU_USES_NOTHING};
         fcu_node_use *earlier = &all->items[first + i];
         state->changed |= (use.kind > 0 || earlier->kind > 0) && use.identity != earlier->identity;
+        state->has_replaced |= earlier->kind > 0 && use.identity != earlier->identity;
         if ((use.kind == FCU_USES_KERNEL || earlier->kind == FCU_USES_KERNEL) && use.identity != earlier->identity)
             state->title = NULL;
         use.node = node;
@@ -88,6 +89,21 @@ static bool pin_host_nodes_context(fcu_call *call, const fcu_exec_state *state)
                      context));
 }
 
+static bool pin_replaced(fcu_call *call, const fcu_exec_state *state)
+{
+    for (size_t i = 0; state->has_replaced && i < state->updated.count; i++) {
+        const fcu_node_use *use = &state->updated.items[i];
+        if (use->kind > 0 && !fcu_try_pin(call, use->identity))
+            return !call->status &&
+                   fcu_fail(call, FCU_ERROR_INVALID_HANDLE,
+                            "the graph's latest update brought in %s (0x%" PRIx64 ") that has been destroyed. The "
+                            "driver needs it until the next update, even if no node has it any more. Update the graph "
+                            "again, or instantiate it anew.",
+                            fcu_kinds[use->kind].noun, use->identity);
+    }
+    return true;
+}
+
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
@@ -95,9 +111,23 @@ bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec)
         return true;
     fcu_lock(&state->lock);
     bool pinned = (!state->changed || find_distinct(call, state)) && fcu_pin_uses(call, &state->distinct) &&
-                  pin_host_nodes_context(call, state);
+                  pin_replaced(call, state) && pin_host_nodes_context(call, state);
     fcu_unlock(&state->lock);
     return pinned;
+}
+
+bool fcu_exec_need_whole_cluster(fcu_call *call, fcu_object *exec, uint64_t node)
+{
+    fcu_exec_state *state = fcu_exec_state_of(exec);
+    if (!state)
+        return true;
+    fcu_lock(&state->lock);
+    const fcu_uses *all = &state->by_node;
+    bool is_whole = true;
+    for (size_t i = place_of(all, node); is_whole && i < all->count && all->items[i].node == node; i++)
+        is_whole = all->items[i].kind != FCU_USES_KERNEL || fcu_need_whole_cluster(call, &all->items[i]);
+    fcu_unlock(&state->lock);
+    return is_whole;
 }
 
 /* Condensing puts the frees first and the allocations next, each in the order of their addresses. */

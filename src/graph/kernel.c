@@ -204,15 +204,11 @@ bool fcu_need_clonable(fcu_call *call, CUgraph graph)
     return true;
 }
 
-static bool need_whole_cluster(fcu_call *call, const fcu_object *node)
+static bool need_whole_cluster(fcu_call *call, uint64_t node, CUfunction function, CUkernel kernel)
 {
-    CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
-    if (!fcu_driver_get_node(call, node->native, &params))
-        return false;
-    CUfunction function = params.kernel.func;
     int size[3] = {0};
     if (!function)
-        (void)FCU_TRY(KernelGetFunction, &function, params.kernel.kern);
+        (void)FCU_TRY(KernelGetFunction, &function, kernel);
     for (int axis = 0; function && axis < 3; axis++)
         (void)FCU_TRY(FuncGetAttribute, &size[axis], CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis, function);
     fcu_log_clear();
@@ -220,14 +216,25 @@ static bool need_whole_cluster(fcu_call *call, const fcu_object *node)
            fcu_fail(call, FCU_ERROR_INVALID_CLUSTER_SIZE,
                     "the function of node 0x%" PRIx64 " requires clusters of %d by %d by %d blocks. Set all three of "
                     "FCU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, _HEIGHT and _DEPTH, or none.",
-                    node->handle, size[0], size[1], size[2]);
+                    node, size[0], size[1], size[2]);
+}
+
+bool fcu_need_whole_cluster(fcu_call *call, const fcu_node_use *kernel)
+{
+    void *code = FCU_AS_NATIVE(kernel->identity);
+    return fcu_driver_version() < CLUSTER_VERSION ||
+           need_whole_cluster(call, kernel->node, kernel->is_library_kernel ? NULL : code, code);
 }
 
 bool fcu_need_whole_clusters(fcu_call *call, const fcu_uses *uses)
 {
     for (size_t i = 0; fcu_driver_version() >= CLUSTER_VERSION && i < uses->count; i++) {
         const fcu_node_use *use = &uses->items[i];
-        if (use->kind == FCU_USES_KERNEL && !need_whole_cluster(call, fcu_kept_object(use->node)))
+        if (use->kind != FCU_USES_KERNEL)
+            continue;
+        CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
+        if (!fcu_driver_get_node(call, fcu_kept_object(use->node)->native, &params) ||
+            !need_whole_cluster(call, use->node, params.kernel.func, params.kernel.kern))
             return false;
     }
     return true;

@@ -284,7 +284,8 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
     if (!displaced || !prepare(call, exec, NULL, params))
         return false;
     bool found = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH
-                     ? fcu_collect_uses(call, params->subject, uses) && fcu_collect_uses(call, node, displaced)
+                     ? fcu_collect_uses(call, params->subject, uses) && fcu_need_whole_clusters(call, uses) &&
+                           fcu_collect_uses(call, node, displaced)
                      : fcu_find_uses(call, &params->driver, uses);
     if (!found || !fcu_exec_reserve_uses(call, exec, uses))
         return false;

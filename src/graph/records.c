@@ -80,8 +80,8 @@ static bool add_if_green(fcu_call *call, fcu_uses *uses, CUcontext native)
 static bool add_kernel(fcu_call *call, fcu_uses *uses, const CUDA_KERNEL_NODE_PARAMS_v3 *kernel, bool is_clone)
 {
     uintptr_t code = kernel->func ? (uintptr_t)kernel->func : (uintptr_t)kernel->kern;
-    if (!fcu_append_uses(call, uses, &(fcu_node_use){.identity = code, .kind = FCU_USES_KERNEL}, 1) ||
-        !add_object(call, uses, FCU_HANDLE_FUNCTION, kernel->func))
+    fcu_node_use use = {.identity = code, .kind = FCU_USES_KERNEL, .is_library_kernel = !kernel->func};
+    if (!fcu_append_uses(call, uses, &use, 1) || !add_object(call, uses, FCU_HANDLE_FUNCTION, kernel->func))
         return false;
     if (kernel->kern)
         return add_object(call, uses, FCU_HANDLE_KERNEL, kernel->kern) && add_context(call, uses, kernel->ctx);

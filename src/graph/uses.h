@@ -20,7 +20,8 @@ typedef struct {
     uint64_t identity; /* a handle, an allocation's buffer id or address, or the driver's pointer to a kernel */
     uint64_t address;  /* within the allocation */
     int32_t kind;
-    bool is_hidden; /* the context of a copy or a memset, which the driver does not tell */
+    bool is_hidden;         /* the context of a copy or a memset, which the driver does not tell */
+    bool is_library_kernel; /* and no function */
 } fcu_node_use;
 
 /* All zero is empty. */
@@ -64,6 +65,9 @@ bool fcu_pin_uses(fcu_call *call, const fcu_uses *uses);
 
 /* Refuses kernel nodes whose functions have since got only a part of a cluster's size, which the driver divides by. */
 bool fcu_need_whole_clusters(fcu_call *call, const fcu_uses *uses);
+
+/* The same for one kernel of an executable graph, whose node may have other parameters by now. */
+bool fcu_need_whole_cluster(fcu_call *call, const fcu_node_use *kernel);
 
 /* The driver may reach for the current context while it looks into a node, so a call that has none takes a node's. */
 bool fcu_enter_any(fcu_call *call, const fcu_uses *uses);

@@ -155,6 +155,25 @@ TEST(a_destroyed_event_and_freed_memory_are_errors)
     run_exec(instantiate(graph));
 }
 
+TEST(what_an_update_brought_in_is_needed_until_the_next)
+{
+    uint64_t graph = test_graph(), first, second, node;
+    assert_ok(fcuEventCreate(test_context(), &first, 0));
+    assert_ok(fcuEventCreate(test_context(), &second, 0));
+    assert_ok(fcuGraphAddEventRecordNode(&node, graph, FIRST, first));
+    uint64_t updated = instantiate(graph), plain = instantiate(graph);
+    assert_ok(fcuGraphExecUpdate(updated, graph, NO_OPTIONS));
+    assert_ok(fcuGraphExecEventRecordNodeSetEvent(updated, node, second));
+    assert_ok(fcuGraphExecEventRecordNodeSetEvent(plain, node, second));
+    assert_ok(fcuGraphEventRecordNodeSetEvent(node, second));
+    assert_ok(fcuEventDestroy(first));
+    run_exec(plain);
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(updated, 0), "latest update", "an event");
+    assert_ok(fcuGraphExecUpdate(updated, graph, NO_OPTIONS));
+    run_exec(updated);
+    assert_ok(fcuEventDestroy(second));
+}
+
 TEST(an_executable_graph_ends_with_its_context)
 {
     uint64_t context = new_context(0), graph = test_graph(), node, own, refused;
@@ -241,8 +260,14 @@ TEST(a_part_of_a_cluster_size_is_refused, .once = true)
     shared_word *word = shared_memory(sizeof *word);
     uint64_t module = own_module(test_context()), fill = function_of(module, "fill"), graph = test_graph(), node, exec;
     assert_ok(fcuGraphAddKernelNode(test_context(), &node, graph, FIRST, OPTIONS(FILL_KEYS(fill, word, 7))));
+    uint64_t outer = test_graph(), child;
+    assert_ok(fcuGraphAddChildGraphNode(&child, outer, FIRST, graph));
+    uint64_t earlier = instantiate(graph), nested = instantiate(outer);
+    assert_ok(fcuGraphNodeSetEnabled(earlier, node, 0));
     assert_ok(fcuFuncSetAttribute(fill, FCU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 1));
     assert_fails(FCU_ERROR_INVALID_CLUSTER_SIZE, fcuGraphInstantiate(test_context(), &exec, graph, 0), "1 by 0 by 0");
+    assert_fails(FCU_ERROR_INVALID_CLUSTER_SIZE, fcuGraphNodeSetEnabled(earlier, node, 1), "1 by 0 by 0");
+    assert_fails(FCU_ERROR_INVALID_CLUSTER_SIZE, fcuGraphExecChildGraphNodeSetParams(nested, child, graph), "1 by 0");
     assert_ok(fcuFuncSetAttribute(fill, FCU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, 1));
     assert_ok(fcuFuncSetAttribute(fill, FCU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, 1));
     run_exec(instantiate(graph));
