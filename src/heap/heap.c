@@ -132,11 +132,7 @@ bool fcu_heap_trim(fcu_call *call, fcu_heap *heap, fcu_account *account, fcu_dea
     }
     if (account != &heap->on_device || !heap->pool)
         return true;
-    fcu_unlock(&fcu_order_lock);
-    fcu_errand errand = fcu_errand_begin(heap->context);
-    bool trimmed = FCU_DRIVER(call, MemPoolTrimTo, heap->pool, 0);
-    fcu_errand_end(errand);
-    fcu_lock(&fcu_order_lock);
+    bool trimmed = fcu_check(call, fcu_pool_trim(heap));
     fcu_trace_usage(heap);
     return trimmed;
 }
@@ -196,6 +192,9 @@ static bool give_memory(fcu_call *call, fcu_block *block, fcu_stream *stream, fc
     }
     if (status != CUDA_ERROR_OUT_OF_MEMORY)
         return fcu_check(call, status);
+    /* A pool that could not grow far enough keeps what it got on the way. */
+    if (block->kind == FCU_POOLED)
+        (void)fcu_pool_trim(heap);
     refuse_for_memory(call, heap, account, block->bytes);
     return false;
 }

@@ -197,6 +197,18 @@ bool fcu_pool_admit_if_peer(fcu_heap *heap, CUdevice device)
     return admitted;
 }
 
+CUresult fcu_pool_trim(const fcu_heap *heap)
+{
+    if (!heap->pool)
+        return CUDA_SUCCESS;
+    fcu_unlock(&fcu_order_lock);
+    fcu_errand errand = fcu_errand_begin(heap->context);
+    CUresult status = FCU_TRY(MemPoolTrimTo, heap->pool, 0);
+    fcu_errand_end(errand);
+    fcu_lock(&fcu_order_lock);
+    return status;
+}
+
 uint64_t fcu_pool_reserved(const fcu_heap *heap)
 {
     cuuint64_t reserved = 0;

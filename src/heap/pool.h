@@ -23,6 +23,9 @@ bool fcu_pool_admit(fcu_call *call, fcu_heap *heap, CUdevice device);
 /* The same where it is only faster, so a refusal is no failure. */
 bool fcu_pool_admit_if_peer(fcu_heap *heap, CUdevice device);
 
+/* Gives the device what the pool has no use for at the moment. It lets go of the lock meanwhile. */
+CUresult fcu_pool_trim(const fcu_heap *heap);
+
 /* What the pool has from the device, in use or not. */
 uint64_t fcu_pool_reserved(const fcu_heap *heap);
 

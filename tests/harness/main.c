@@ -9,7 +9,8 @@ static int list_tests(void)
     for (size_t i = 0; tests[i]; i++) {
         const struct test *test = tests[i];
         if (!test->is_child)
-            printf("%s %d %d %d %d\n", test->id, test->alone, test->once, test->no_driver, test->timeout);
+            printf("%s %d %d %d %d %d\n", test->id, test->alone, test->once, test->no_driver, test->whole_device,
+                   test->timeout);
     }
     free((void *)tests);
     return 0;

@@ -6,10 +6,11 @@
 
 struct test {
     /* What TEST may set. */
-    bool alone;     /* Needs a process of its own, in which flatcu has not been called yet. */
-    bool once;      /* Does not depend on the driver's version, so runs with the newest only. */
-    bool no_driver; /* Runs where there is no driver, and nowhere else. */
-    int timeout;    /* In seconds, where the runner's default is too short. */
+    bool alone;        /* Needs a process of its own, in which flatcu has not been called yet. */
+    bool once;         /* Does not depend on the driver's version, so runs with the newest only. */
+    bool no_driver;    /* Runs where there is no driver, and nowhere else. */
+    bool whole_device; /* Takes much of the device's memory, so no other test runs beside it on a GPU. */
+    int timeout;       /* In seconds, where the runner's default is too short. */
 
     bool is_child;
     const char *name;

@@ -5,6 +5,7 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
+from itertools import filterfalse
 from pathlib import Path
 
 from program import Program, Result, Test
@@ -71,6 +72,11 @@ def plan(tests: list[Test], targets: list[Target]) -> list[tuple[Target, list[Te
     return sorted(((target, batch) for (target, _), batch in batches.items()), key=lambda job: -len(job[1]))
 
 
+def needs_whole_gpu(job: tuple[Target, list[Test]]) -> bool:
+    target, tests = job
+    return target.kind == "gpu" and any(test.whole_device for test in tests)
+
+
 def main() -> int:
     arguments = parse_arguments()
     program = Program(arguments.build.resolve(), arguments.program, arguments.emulator, arguments.timeout)
@@ -92,7 +98,9 @@ def main() -> int:
             results.append(result)
 
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        list(pool.map(run_job, jobs))
+        list(pool.map(run_job, filterfalse(needs_whole_gpu, jobs)))
+    for job in filter(needs_whole_gpu, jobs):
+        run_job(job)
     if arguments.proven:
         write_proven(results, arguments.proven)
     print_summary(sorted(results, key=lambda result: targets.index(result.target)))

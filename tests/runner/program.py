@@ -22,6 +22,7 @@ class Test:
     alone: bool
     once: bool
     no_driver: bool
+    whole_device: bool
     timeout: int
 
 
@@ -130,7 +131,7 @@ class Program:
 
     def tests(self) -> list[Test]:
         rows = map(str.split, subprocess.check_output(self.command("--list"), text=True).splitlines())
-        return [Test(row[0], row[1] == "1", row[2] == "1", row[3] == "1", int(row[4])) for row in rows]
+        return [Test(row[0], row[1] == "1", row[2] == "1", row[3] == "1", row[4] == "1", int(row[5])) for row in rows]
 
     def why_no_gpu(self) -> str | None:
         variables = Target("gpu").variables(self.build)

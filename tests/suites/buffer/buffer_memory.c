@@ -130,7 +130,7 @@ TEST(the_statistics_follow_buffers_and_a_trim_gives_all_back, .alone = true)
     ck_assert_uint_le(statistic(FCU_OPT_BUFFER_STATISTICS_DEVICE_CACHED), 32 * MIB);
 }
 
-TEST(what_is_cached_is_bounded, .alone = true, .once = true)
+TEST(what_is_cached_is_bounded, .alone = true, .once = true, .whole_device = true)
 {
     /* The simulator's pools have no threshold. */
     skip_unless_gpu();
@@ -158,7 +158,7 @@ TEST(temporaries_do_not_pile_up_behind_a_slow_stream, .alone = true, .once = tru
     }
 }
 
-TEST(another_library_gets_the_memory_of_a_dropped_buffer, .alone = true, .once = true)
+TEST(another_library_gets_the_memory_of_a_dropped_buffer, .alone = true, .once = true, .whole_device = true)
 {
     set_variable("FLATCU_SIM_MEMORY_MIB", "512");
     uint64_t stream = new_stream(), bytes = (device_free() - device_total() / 16) & ~(MIB - 1), address;
@@ -179,7 +179,7 @@ TEST(another_library_gets_the_memory_of_a_dropped_buffer, .alone = true, .once =
     }
 }
 
-TEST(a_buffer_waits_for_dropped_memory_before_it_runs_out, .alone = true, .once = true)
+TEST(a_buffer_waits_for_dropped_memory_before_it_runs_out, .alone = true, .once = true, .whole_device = true)
 {
     set_variable("FLATCU_SIM_MEMORY_MIB", "512");
     uint64_t stream = new_stream(), words = (device_free() / 3 * 2 & ~(MIB - 1)) / 4, refused;
@@ -187,6 +187,7 @@ TEST(a_buffer_waits_for_dropped_memory_before_it_runs_out, .alone = true, .once 
         uint64_t first = new_buffer(words, 0), head = view_of(first, 0, 1, 0);
         assert_fails(FCU_ERROR_OUT_OF_MEMORY, fcuBufferCreate(test_context(), &refused, 4 * words, 0, 0, 0, FOREVER),
                      format_text("buffers hold %d ", (int)(4 * words / MIB)), "other libraries");
+        ck_assert_uint_le(statistic(FCU_OPT_BUFFER_STATISTICS_DEVICE_CACHED), 64 * MIB);
         launch_delay(SLOW, stream);
         launch_fill(head, 1, stream);
         if (is_exposed)
