@@ -36,10 +36,27 @@ static FCU_ALWAYS_INLINE bool fcu_borrow(fcu_mutex *mutex)
     return false;
 }
 
+/* For a short stay by a thread that tends to come back before any other does. The second takes what the first gave. */
+static FCU_ALWAYS_INLINE bool fcu_borrow_or_lock(fcu_mutex *mutex)
+{
+    if (FCU_LIKELY(fcu_borrow(mutex)))
+        return true;
+    fcu_lock(mutex);
+    return false;
+}
+
+static FCU_ALWAYS_INLINE void fcu_give_back_or_lend(fcu_mutex *mutex, bool is_borrowed)
+{
+    if (FCU_LIKELY(is_borrowed))
+        fcu_give_back(mutex);
+    else
+        fcu_unlock_and_lend(mutex);
+}
+
 /* For a thread that has just got the system's mutex. It does the reverse of a borrower, so one sees the other. */
 static inline void fcu_note_taking(fcu_mutex *mutex)
 {
-    enum { SPINS = 256, NAP_NS = 50000 };
+    enum { SPINS = 4096, NAP_NS = 50000 };
     if (FCU_UNLIKELY(fcu_seems_lent(mutex))) {
         mutex->is_lent = false;
         for (uint64_t tries = 0; mutex->has_borrower; tries++)

@@ -2,6 +2,7 @@
 
 #include "driver/loader.h"
 #include "handles/reports/names.h"
+#include "os/lending.h"
 #include "os/memory.h"
 #include "os/process.h"
 #include "trace/call.h"
@@ -10,9 +11,9 @@
 /* It bounds a timeline's memory. The driver's own queues hold less work than this. */
 enum { MOST_PIECES = 1 << 15 };
 
-/* From the return of a launch to the start of its kernel on an idle H200; and the longest launch that cannot have
-   waited for its kernel. */
-enum { KERNEL_ON_ITS_WAY_NS = 2500, LONGEST_LAUNCH_NS = 30000 };
+/* From the recording of the event behind a kernel to that kernel's start on an idle H200; and the longest launch that
+   cannot have waited for its kernel. */
+enum { KERNEL_ON_ITS_WAY_NS = 1200, LONGEST_LAUNCH_NS = 30000 };
 
 static fcu_timeline *timeline_of(CUcontext context)
 {
@@ -60,6 +61,30 @@ static fcu_track *track_of(CUcontext context, CUstream stream)
     return track;
 }
 
+static fcu_track *find_track(uint64_t key)
+{
+    for (const fcu_timeline *line = fcu_timelines; line; line = line->next)
+        for (fcu_track *track = line->tracks; track; track = track->next)
+            if (track->key == key)
+                return track;
+    return NULL;
+}
+
+/* Too little time has passed since that piece for its context to have ended, so the driver need not be asked. */
+static fcu_track *track_ending_in(uint64_t serial, uint64_t key)
+{
+    fcu_track *track = serial && !fcu_timelines_have_ended ? find_track(key) : NULL;
+    return track && track->last_serial == serial && !track->timeline->is_lost ? track : NULL;
+}
+
+/* The reader's processor had these last. */
+static void prefetch(const void *object)
+{
+    enum { LINE = 64, LINES = 3 };
+    for (uintptr_t i = 0; object && i < LINES; i++)
+        __builtin_prefetch((const void *)((uintptr_t)object + i * LINE), 1);
+}
+
 static fcu_piece *new_piece(fcu_track *track, uint64_t adjoining)
 {
     static uint64_t latest_serial;
@@ -71,12 +96,8 @@ static fcu_piece *new_piece(fcu_track *track, uint64_t adjoining)
     }
     if (!piece)
         return NULL;
-    /* The reader's processor had the next one last. */
-    if (line->spare.first) {
-        __builtin_prefetch(line->spare.first, 1);
-        __builtin_prefetch(&line->spare.first->work, 1);
-        __builtin_prefetch(&line->spare.first->work.bytes, 1);
-    }
+    prefetch(piece->end);
+    prefetch(line->spare.first);
     piece->track = track;
     piece->serial = ++latest_serial;
     piece->adjoins = adjoining && adjoining == track->last_serial && !track->open;
@@ -98,10 +119,12 @@ fcu_piece *fcu_timeline_begin(CUcontext context, CUstream stream)
     if (!fcu_tracing() || FCU_TRY(StreamIsCapturing, stream, &capture) != CUDA_SUCCESS ||
         capture != CU_STREAM_CAPTURE_STATUS_NONE)
         return NULL;
-    fcu_lock(&fcu_timeline_lock);
-    fcu_track *track = track_of(context, stream);
-    fcu_piece *piece = track ? new_piece(track, of_call ? of_call->adjoining : 0) : NULL;
-    fcu_unlock(&fcu_timeline_lock);
+    uint64_t adjoining = of_call ? of_call->adjoining : 0;
+    bool is_borrowed = fcu_borrow_or_lock(&fcu_timeline_lock);
+    fcu_track *track = track_ending_in(adjoining, fcu_stream_key(stream, context));
+    track = track ? track : track_of(context, stream);
+    fcu_piece *piece = track ? new_piece(track, adjoining) : NULL;
+    fcu_give_back_or_lend(&fcu_timeline_lock, is_borrowed);
     if (!piece)
         return NULL;
     piece->stream = stream;
@@ -111,10 +134,9 @@ fcu_piece *fcu_timeline_begin(CUcontext context, CUstream stream)
 }
 
 /* When the host is slower than the device, the stream is idle between the end of one kernel and the next. */
-static uint64_t earliest_start(const fcu_piece *piece, const fcu_work *work)
+static uint64_t earliest_start(const fcu_piece *piece, uint64_t now)
 {
-    uint64_t now = work && work->shape.grid[0] && !fcu_under.blocking ? fcu_now() : UINT64_MAX;
-    return now - piece->queued_time < LONGEST_LAUNCH_NS ? now + KERNEL_ON_ITS_WAY_NS : piece->queued_time;
+    return now && now - piece->queued_time < LONGEST_LAUNCH_NS ? now + KERNEL_ON_ITS_WAY_NS : piece->queued_time;
 }
 
 void fcu_timeline_end(fcu_piece *piece, const fcu_work *work)
@@ -123,9 +145,13 @@ void fcu_timeline_end(fcu_piece *piece, const fcu_work *work)
         return;
     fcu_traced_work *of_call = fcu_trace_work_of_call();
     fcu_track *track = piece->track;
-    if (piece->adjoins)
-        piece->earliest_start = earliest_start(piece, work);
     piece->is_marked = work && piece->is_marked && mark_piece(piece, &piece->end);
+    /* A kernel is the last of its call's work, unless the call then waits for it. */
+    bool ends_call = piece->adjoins && work && work->shape.grid[0] && !fcu_under.blocking && !fcu_under.debug;
+    uint64_t now = ends_call ? fcu_now() : 0;
+    piece->earliest_start = earliest_start(piece, now);
+    if (of_call)
+        of_call->end = now;
     piece->has_flow = piece->is_marked && of_call && !of_call->flow;
     if (work)
         piece->work = *work;
@@ -133,11 +159,11 @@ void fcu_timeline_end(fcu_piece *piece, const fcu_work *work)
         of_call->flow = piece->has_flow ? piece->serial : of_call->flow;
         of_call->adjoining = piece->serial;
     }
-    fcu_lock(&fcu_timeline_lock);
+    bool is_borrowed = fcu_borrow_or_lock(&fcu_timeline_lock);
     track->open--;
     track->last_serial = piece->is_marked ? piece->serial : 0;
     fcu_pieces_add(work ? &track->queued : &track->timeline->spare, piece);
-    fcu_unlock(&fcu_timeline_lock);
+    fcu_give_back_or_lend(&fcu_timeline_lock, is_borrowed);
 }
 
 uint32_t fcu_timeline_row(CUcontext context, CUstream stream)
@@ -147,15 +173,6 @@ uint32_t fcu_timeline_row(CUcontext context, CUstream stream)
     uint32_t row = track ? track->row : 0;
     fcu_unlock(&fcu_timeline_lock);
     return row;
-}
-
-static fcu_track *find_track(uint64_t key)
-{
-    for (const fcu_timeline *line = fcu_timelines; line; line = line->next)
-        for (fcu_track *track = line->tracks; track; track = track->next)
-            if (track->key == key)
-                return track;
-    return NULL;
 }
 
 void fcu_timeline_rename(uint64_t stream)

@@ -114,7 +114,7 @@ static void write_call_now(const call_record *call)
 void fcu_trace_leave(int32_t status)
 {
     call_record *call = &traced_call.record;
-    call->end = fcu_now();
+    call->end = traced_call.work.end ? traced_call.work.end : fcu_now();
     call->status = status;
     call->row = fcu_trace_own_row();
     call->flow = traced_call.work.flow;

@@ -27,6 +27,7 @@ static inline int32_t fcu_trace_return(bool is_traced, int32_t status)
 typedef struct {
     const char *name; /* of what this call has launched */
     uint64_t start;   /* of this call */
+    uint64_t end;     /* of this call, if its work has read the clock at the last; else 0 */
     uint64_t flow;    /* from this call to its work, or 0 */
     /* The work, for as long as this thread cannot have given its stream anything else: no call has come between, and
        too little time for another library's. */

@@ -1,6 +1,7 @@
 #include "trace/file.h"
 
 #include "os/environment.h"
+#include "os/lending.h"
 #include "os/output.h"
 #include "os/path.h"
 #include "os/process.h"
@@ -137,11 +138,11 @@ static bool may_write_promptly(uint64_t now)
 
 void fcu_trace_write(fcu_trace_formatter format, const void *record, size_t size, uint64_t now, bool urgent)
 {
-    fcu_lock(&filling.lock);
+    bool is_borrowed = fcu_borrow_or_lock(&filling.lock);
     while (room_for_record(size) > TRACE_BUFFER_BYTES - filling.buffer->used) {
-        fcu_unlock(&filling.lock);
+        fcu_give_back_or_lend(&filling.lock, is_borrowed);
         flush_trace();
-        fcu_lock(&filling.lock);
+        is_borrowed = fcu_borrow_or_lock(&filling.lock);
     }
     trace_buffer *buffer = filling.buffer;
     memcpy(buffer->bytes + buffer->used, &(trace_record){format, size}, sizeof(trace_record));
@@ -152,7 +153,7 @@ void fcu_trace_write(fcu_trace_formatter format, const void *record, size_t size
         __builtin_prefetch(buffer->bytes + at, 1);
     bool is_due =
         urgent || !filling.has_writer_thread || (now && buffer->used < LARGEST_PROMPT_WRITE && may_write_promptly(now));
-    fcu_unlock(&filling.lock);
+    fcu_give_back_or_lend(&filling.lock, is_borrowed);
     if (is_due)
         flush_trace();
 }
