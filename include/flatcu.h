@@ -1582,11 +1582,13 @@ FLATCU_API int32_t fcuGraphNodeSetEnabled(uint64_t exec, uint64_t node, uint32_t
 FLATCU_API int32_t fcuGraphNodeGetEnabled(uint64_t exec, uint64_t node, uint32_t *enabled);
 
 /* Queues the sending of an executable graph to the device, ahead of its first launch.
-   - FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. Freed memory is not noticed. */
+   - FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed.
+   - FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed. */
 FLATCU_API int32_t fcuGraphUpload(uint64_t exec, uint64_t stream);
 
 /* Queues a run of an executable graph.
-   - FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. Freed memory is not noticed. */
+   - FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed.
+   - FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed. */
 FLATCU_API int32_t fcuGraphLaunch(uint64_t exec, uint64_t stream);
 
 /* Queues a run of an executable graph as fcuGraphLaunch does, with the stream and the timeout of fcuLaunch. Both count

@@ -639,6 +639,7 @@
 #undef has_lost_context
 #undef note_context
 #undef prepare
+#include "graph/exec_memory.c"
 #define place_of place_of_in_graph_exec_uses
 #include "graph/exec_uses.c"
 #undef place_of

@@ -147,6 +147,7 @@ static void inherit(fcu_exec_state *state, const inheritance *from, bool is_upda
     state->has_replaced = false;
     state->changed = true;
     state->is_unlaunched = true;
+    state->has_addresses_to_check = state->by_node.count != 0;
     state->title = NULL;
     state->calls = from->calls;
     fcu_unlock(&state->lock);
@@ -271,6 +272,6 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
 
 bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, fcu_object *node, unsigned int enabled)
 {
-    return fcu_exec_pin_uses(call, exec) && fcu_exec_need_whole_cluster(call, exec, fcu_original(node)->handle) &&
+    return fcu_exec_pin_uses(call, exec) && fcu_exec_ready_node(call, exec, fcu_original(node)->handle, enabled) &&
            FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled);
 }

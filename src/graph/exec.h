@@ -19,11 +19,12 @@ typedef struct {
     fcu_uses by_node;          /* sorted */
     fcu_uses distinct;         /* the objects among them, which a launch pins */
     bool changed;              /* since `distinct` was made */
-    fcu_uses updated;          /* what the latest update brought in, which the driver reaches for until the next */
+    fcu_uses updated;          /* what the latest update brought in, which the driver may need until the next */
     bool has_replaced;         /* an object since that update */
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
     fcu_kept_call *
         *calls; /* a user object's data, which the driver frees after the last launch; NULL with no host nodes */
+    _Atomic bool has_addresses_to_check;
     _Atomic bool is_unlaunched;     /* since it was made or updated */
     _Atomic uint64_t first_context; /* of the stream that first uploaded or launched it */
 } fcu_exec_state;
@@ -52,8 +53,15 @@ void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
 
-/* Before the driver builds one of its kernel nodes anew. */
-bool fcu_exec_need_whole_cluster(fcu_call *call, fcu_object *exec, uint64_t node);
+/* Before a node is turned on or off, for which the driver builds its work anew. */
+bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool enables);
+
+/* For one of its uses of memory. Needs its lock. */
+bool fcu_exec_has_memory(const fcu_exec_state *state, const fcu_node_use *use);
+
+/* Refuses freed memory that a launch or an upload may have the driver look up: that of new nodes, and of staged copies.
+   The other nodes' work is on the device already, and faults there as a kernel's does. */
+bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec);
 
 /* Around its first launch, which may free only what has memory by then. */
 bool fcu_exec_need_memory(fcu_call *call, fcu_exec_state *state);

@@ -1,7 +1,6 @@
 /* What an executable graph uses, as its nodes are changed one by one. */
 #include "graph/exec.h"
 #include "handles/pin.h"
-#include "memory/graph_memory.h"
 
 bool fcu_exec_reserve_uses(fcu_call *call, fcu_object *exec, const fcu_uses *uses)
 {
@@ -48,6 +47,8 @@ static void splice_uses(fcu_exec_state *state, uint64_t node, const fcu_uses *us
         state->has_replaced |= earlier->kind > 0 && use.identity != earlier->identity;
         if ((use.kind == FCU_USES_KERNEL || earlier->kind == FCU_USES_KERNEL) && use.identity != earlier->identity)
             state->title = NULL;
+        if (use.kind == FCU_USES_MEMORY)
+            state->has_addresses_to_check = true;
         use.node = node;
         *earlier = use;
     }
@@ -66,7 +67,6 @@ void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses
     fcu_unlock(&state->lock);
 }
 
-/* Memory is left out: a launch over freed memory faults on the device, as that of a kernel does. */
 static bool find_distinct(fcu_call *call, fcu_exec_state *state)
 {
     state->distinct.count = 0;
@@ -97,7 +97,7 @@ static bool pin_replaced(fcu_call *call, const fcu_exec_state *state)
             return !call->status &&
                    fcu_fail(call, FCU_ERROR_INVALID_HANDLE,
                             "the graph's latest update brought in %s (0x%" PRIx64 ") that has been destroyed. The "
-                            "driver needs it until the next update, even if no node has it any more. Update the graph "
+                            "driver may need it until the next update, even if no node has it now. Update the graph "
                             "again, or instantiate it anew.",
                             fcu_kinds[use->kind].noun, use->identity);
     }
@@ -116,78 +116,27 @@ bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec)
     return pinned;
 }
 
-bool fcu_exec_need_whole_cluster(fcu_call *call, fcu_object *exec, uint64_t node)
+static bool ready_use(fcu_call *call, fcu_exec_state *state, fcu_node_use *use, bool enables)
+{
+    if (use->kind == FCU_USES_KERNEL)
+        return fcu_need_whole_cluster(call, use);
+    if (use->kind != FCU_USES_MEMORY || !enables)
+        return true;
+    use->is_checked = false;
+    state->has_addresses_to_check = true;
+    return fcu_exec_has_memory(state, use) || fcu_refuse_freed(call, use);
+}
+
+bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool enables)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
     if (!state)
         return true;
     fcu_lock(&state->lock);
     const fcu_uses *all = &state->by_node;
-    bool is_whole = true;
-    for (size_t i = place_of(all, node); is_whole && i < all->count && all->items[i].node == node; i++)
-        is_whole = all->items[i].kind != FCU_USES_KERNEL || fcu_need_whole_cluster(call, &all->items[i]);
+    bool is_ready = true;
+    for (size_t i = place_of(all, node); is_ready && i < all->count && all->items[i].node == node; i++)
+        is_ready = ready_use(call, state, &all->items[i], enables);
     fcu_unlock(&state->lock);
-    return is_whole;
-}
-
-/* Condensing puts the frees first and the allocations next, each in the order of their addresses. */
-static bool need_memory(fcu_call *call, const fcu_uses *sorted)
-{
-    const fcu_node_use *end = sorted->items + sorted->count;
-    const fcu_node_use *own = sorted->items;
-    while (own < end && own->kind == FCU_USES_FREE)
-        own++;
-    for (const fcu_node_use *freed = sorted->items; freed < end && freed->kind == FCU_USES_FREE; freed++) {
-        while (own < end && own->identity < freed->identity)
-            own++;
-        if ((own == end || own->identity != freed->identity) && !fcu_need_allocated(call, freed->identity))
-            return false;
-    }
-    return true;
-}
-
-bool fcu_exec_need_memory(fcu_call *call, fcu_exec_state *state)
-{
-    fcu_uses memory = {0};
-    bool listed = true;
-    fcu_lock(&state->lock);
-    for (size_t i = 0; listed && i < state->by_node.count; i++) {
-        const fcu_node_use *use = &state->by_node.items[i];
-        if (use->kind == FCU_USES_ALLOCATION || use->kind == FCU_USES_FREE)
-            listed = fcu_append_uses(call, &memory, use, 1);
-    }
-    fcu_unlock(&state->lock);
-    fcu_condense_uses(&memory);
-    bool has_memory = listed && (!memory.count || need_memory(call, &memory));
-    fcu_clear_uses(&memory);
-    return has_memory;
-}
-
-static void note_allocations(const fcu_uses *uses)
-{
-    for (size_t i = 0; i < uses->count; i++)
-        if (uses->items[i].kind == FCU_USES_ALLOCATION)
-            fcu_note_allocated(uses->items[i].identity);
-}
-
-void fcu_exec_note_launch(fcu_exec_state *state)
-{
-    fcu_lock(&state->lock);
-    note_allocations(&state->by_node);
-    state->is_unlaunched = false;
-    fcu_unlock(&state->lock);
-}
-
-bool fcu_give_out_graph(fcu_call *call, fcu_object *object)
-{
-    if (object->kind == FCU_HANDLE_GRAPH_EXEC) {
-        if (fcu_exec_state_of(object))
-            fcu_exec_note_launch(fcu_exec_state_of(object));
-        return true;
-    }
-    fcu_uses *uses = fcu_new_uses(call);
-    if (!uses || !fcu_collect_uses(call, object, uses))
-        return false;
-    note_allocations(uses);
-    return true;
+    return is_ready;
 }

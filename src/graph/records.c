@@ -89,16 +89,21 @@ static bool add_kernel(fcu_call *call, fcu_uses *uses, const CUDA_KERNEL_NODE_PA
            add_if_green(call, uses, call->context && !is_clone ? call->context->native : NULL);
 }
 
-/* Pageable memory has no buffer id. Asking for that attribute alone would fail, which a sanitizer reports. */
 static bool add_memory(fcu_call *call, fcu_uses *uses, CUdeviceptr address)
 {
     unsigned long long buffer = 0;
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
-    void *value = &buffer;
-    if (FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address) != CUDA_SUCCESS || !buffer)
+    if (fcu_buffer_id(address, &buffer) != CUDA_SUCCESS || !buffer)
         return true;
     return fcu_append_uses(call, uses, &(fcu_node_use){.identity = buffer, .address = address, .kind = FCU_USES_MEMORY},
                            1);
+}
+
+/* Of a copy's two ends, a pageable one has added nothing. */
+static bool note_if_staged(fcu_uses *uses, size_t first)
+{
+    if (uses->count == first + 1 && uses->items[first].kind == FCU_USES_MEMORY)
+        uses->items[first].is_staged = true;
+    return true;
 }
 
 static bool add_end_of_copy(fcu_call *call, fcu_uses *uses, CUmemorytype type, const void *host, CUdeviceptr device,
@@ -106,6 +111,12 @@ static bool add_end_of_copy(fcu_call *call, fcu_uses *uses, CUmemorytype type, c
 {
     return type == CU_MEMORYTYPE_ARRAY ? add_object(call, uses, FCU_HANDLE_ARRAY, array)
                                        : add_memory(call, uses, type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device);
+}
+
+static bool add_allocation(fcu_call *call, fcu_uses *uses, CUdeviceptr start, size_t bytes)
+{
+    fcu_node_use use = {.identity = start, .address = start + bytes, .kind = FCU_USES_ALLOCATION};
+    return fcu_append_uses(call, uses, &use, 1);
 }
 
 static bool add_semaphores(fcu_call *call, fcu_uses *uses, CUexternalSemaphore *semaphores, unsigned int count)
@@ -133,9 +144,12 @@ static bool add_operations(fcu_call *call, fcu_uses *uses, const CUDA_BATCH_MEM_
 
 static bool add_copies(fcu_call *call, fcu_uses *uses, const CUDA_MEMCPY_BATCH_NODE_PARAMS *batch)
 {
-    for (size_t i = 0; i < batch->count; i++)
+    for (size_t i = 0; i < batch->count; i++) {
+        size_t first = uses->count;
         if (!add_memory(call, uses, batch->dsts[i]) || !add_memory(call, uses, batch->srcs[i]))
             return false;
+        (void)note_if_staged(uses, first);
+    }
     return true;
 }
 
@@ -166,13 +180,14 @@ static bool find_uses(fcu_call *call, const CUgraphNodeParams *params, const fcu
     const CUDA_MEMCPY3D *copy = &params->memcpy.copyParams;
     if (!add_named_context(call, uses, *params))
         return false;
+    size_t first = uses->count;
     switch (params->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         return add_kernel(call, uses, &params->kernel, hidden != NULL);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         return add_end_of_copy(call, uses, copy->srcMemoryType, copy->srcHost, copy->srcDevice, copy->srcArray) &&
                add_end_of_copy(call, uses, copy->dstMemoryType, copy->dstHost, copy->dstDevice, copy->dstArray) &&
-               add_hidden_context(call, uses, params->memcpy.copyCtx, hidden);
+               note_if_staged(uses, first) && add_hidden_context(call, uses, params->memcpy.copyCtx, hidden);
     case CU_GRAPH_NODE_TYPE_MEMSET:
         return add_memory(call, uses, params->memset.dst) && add_hidden_context(call, uses, params->memset.ctx, hidden);
     case CU_GRAPH_NODE_TYPE_HOST:
@@ -186,8 +201,7 @@ static bool find_uses(fcu_call *call, const CUgraphNodeParams *params, const fcu
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
         return add_semaphores(call, uses, params->extSemWait.extSemArray, params->extSemWait.numExtSems);
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-        return fcu_append_uses(call, uses, &(fcu_node_use){.identity = params->alloc.dptr, .kind = FCU_USES_ALLOCATION},
-                               1);
+        return add_allocation(call, uses, params->alloc.dptr, params->alloc.bytesize);
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
         return fcu_append_uses(call, uses, &(fcu_node_use){.identity = params->free.dptr, .kind = FCU_USES_FREE}, 1);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:

@@ -16,8 +16,8 @@ static bool note_first_context(const fcu_call *call, fcu_object *exec)
 
 bool fcu_do_GraphUpload(fcu_call *call, fcu_object *exec, CUstream stream)
 {
-    return fcu_exec_pin_uses(call, exec) && FCU_DRIVER(call, GraphUpload, exec->native, stream) &&
-           note_first_context(call, exec);
+    return fcu_exec_pin_uses(call, exec) && fcu_exec_need_addresses(call, exec) &&
+           FCU_DRIVER(call, GraphUpload, exec->native, stream) && note_first_context(call, exec);
 }
 
 static bool queue_graph(fcu_call *call, fcu_object *exec, CUstream stream)
@@ -108,7 +108,7 @@ static bool launch_in_order(fcu_job *job, fcu_object *exec)
 static bool use_exec(fcu_call *call, uint64_t handle, fcu_object **exec)
 {
     return fcu_use(call, handle, FCU_HANDLE_GRAPH_EXEC, "exec", exec) && fcu_enter(call) &&
-           fcu_exec_pin_uses(call, *exec);
+           fcu_exec_pin_uses(call, *exec) && fcu_exec_need_addresses(call, *exec);
 }
 
 bool fcu_do_GraphSubmit(fcu_call *call, uint64_t exec, uint64_t stream, uint64_t timeout_ns)

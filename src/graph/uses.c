@@ -64,17 +64,30 @@ void fcu_condense_uses(fcu_uses *uses)
     uses->count = kept;
 }
 
+/* Asking for that attribute alone could fail, which a sanitizer reports. */
+CUresult fcu_buffer_id(CUdeviceptr address, unsigned long long *id)
+{
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+    void *value = id;
+    *id = 0;
+    return FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address);
+}
+
+bool fcu_refuse_freed(fcu_call *call, const fcu_node_use *use)
+{
+    return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
+                    "node 0x%" PRIx64 " uses the memory at 0x%" PRIx64 ", which has been freed. Keep memory until "
+                    "the graphs that use it are destroyed, or give the node new parameters.",
+                    use->node, use->address);
+}
+
 static bool check_memory(fcu_call *call, const fcu_node_use *use)
 {
     unsigned long long buffer = 0;
     CUresult status = FCU_TRY(PointerGetAttribute, &buffer, CU_POINTER_ATTRIBUTE_BUFFER_ID, use->address);
     if (status != CUDA_ERROR_INVALID_VALUE && !fcu_check(call, status))
         return false;
-    return buffer == use->identity ||
-           fcu_fail(call, FCU_ERROR_INVALID_VALUE,
-                    "node 0x%" PRIx64 " uses the memory at 0x%" PRIx64 ", which has been freed. Keep memory until "
-                    "the graphs that use it are destroyed, or give the node new parameters.",
-                    use->node, use->address);
+    return buffer == use->identity || fcu_refuse_freed(call, use);
 }
 
 static bool refuse_destroyed(fcu_call *call, const fcu_node_use *use)

@@ -18,10 +18,12 @@ enum {
 typedef struct {
     uint64_t node;
     uint64_t identity; /* a handle, an allocation's buffer id or address, or the driver's pointer to a kernel */
-    uint64_t address;  /* within the allocation */
+    uint64_t address;  /* within the allocation, or the end of one that the node makes */
     int32_t kind;
     bool is_hidden;         /* the context of a copy or a memset, which the driver does not tell */
     bool is_library_kernel; /* and no function */
+    bool is_staged;         /* memory that is copied to or from pageable memory, which each launch does anew */
+    bool is_checked;        /* memory that an executable graph has found at a launch or an upload */
 } fcu_node_use;
 
 /* All zero is empty. */
@@ -62,6 +64,12 @@ void fcu_condense_uses(fcu_uses *uses);
 
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
 bool fcu_pin_uses(fcu_call *call, const fcu_uses *uses);
+
+/* It is 0 for pageable memory, and where there is none. */
+CUresult fcu_buffer_id(CUdeviceptr address, unsigned long long *id);
+
+/* Returns false. */
+bool fcu_refuse_freed(fcu_call *call, const fcu_node_use *use);
 
 /* Refuses kernel nodes whose functions have since got only a part of a cluster's size, which the driver divides by. */
 bool fcu_need_whole_clusters(fcu_call *call, const fcu_uses *uses);
