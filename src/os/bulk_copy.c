@@ -1,5 +1,8 @@
 #include "os/bulk_copy.h"
 
+#include "os/compiler.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -19,7 +22,7 @@ static inline void stream_line(char *to, const char *from)
     _mm_stream_si128((__m128i *)to + 3, vectors[3]);
 }
 
-void fcu_bulk_copy(void *destination, const void *source, size_t bytes)
+static FCU_ALWAYS_INLINE void copy_by_pages(void *destination, const void *source, size_t bytes, bool to_cache)
 {
     char *to = destination;
     const char *from = source;
@@ -31,7 +34,10 @@ void fcu_bulk_copy(void *destination, const void *source, size_t bytes)
         for (size_t line = done; line < done + PAGE; line += LINE) {
             for (size_t at = line; at < line + STRIDE; at += PAGE) {
                 _mm_prefetch(from + at + ahead, _MM_HINT_T1);
-                stream_line(to + at, from + at);
+                if (to_cache)
+                    memcpy(to + at, from + at, LINE);
+                else
+                    stream_line(to + at, from + at);
             }
         }
     }
@@ -39,7 +45,22 @@ void fcu_bulk_copy(void *destination, const void *source, size_t bytes)
     memcpy(to + done, from + done, bytes - done);
 }
 
+void fcu_bulk_copy(void *destination, const void *source, size_t bytes)
+{
+    copy_by_pages(destination, source, bytes, false);
+}
+
+void fcu_bulk_copy_to_cache(void *destination, const void *source, size_t bytes)
+{
+    copy_by_pages(destination, source, bytes, true);
+}
+
 #else
+
+void fcu_bulk_copy_to_cache(void *destination, const void *source, size_t bytes)
+{
+    memcpy(destination, source, bytes);
+}
 
 void fcu_bulk_copy(void *destination, const void *source, size_t bytes)
 {

@@ -8,4 +8,7 @@
    destination into the cache just to overwrite it. */
 void fcu_bulk_copy(void *destination, const void *source, size_t bytes);
 
+/* The same, for a destination that is to stay in the cache. It gains on memcpy by reading further ahead. */
+void fcu_bulk_copy_to_cache(void *destination, const void *source, size_t bytes);
+
 #endif

@@ -72,7 +72,7 @@ static bool send_pieces(job *shared, const fcu_lane *lane)
         if (sent >= buffers && !await_piece(shared, lane, turn))
             return false;
         if (shared->through_cache)
-            memcpy(buffer_of(lane, turn), shared->copy->host + part.offset, part.bytes);
+            fcu_bulk_copy_to_cache(buffer_of(lane, turn), shared->copy->host + part.offset, part.bytes);
         else
             fcu_bulk_copy(buffer_of(lane, turn), shared->copy->host + part.offset, part.bytes);
         if (!queue_piece(shared, lane, turn, part))
