@@ -10,9 +10,28 @@ const ASK_NANOSECONDS = UInt64(100_000)
 const SLEEP_AFTER_NANOSECONDS = UInt64(100_000_000)
 # How long the thread that hears Ctrl-C may stay in the library.
 const SLICE_NANOSECONDS = UInt64(100_000_000)
+# A long attempt is a quarter of the wait so far, so to wait for this part of it to begin adds about a fiftieth.
+const PATIENCE_DIVISOR = 12
 
 # It changes when any task queues work. Counts that threads lose to each other do not matter.
 const QUEUED = Ref{UInt}(0)
+
+# Long attempts take a thread. So one task at a time makes one, and then all rest for three times as long.
+const RESTING_UNTIL = Threads.Atomic{UInt64}(0)
+
+function take_turn()::Bool
+    until = RESTING_UNTIL[]
+    return until <= time_ns() && Threads.atomic_cas!(RESTING_UNTIL, until, typemax(UInt64)) == until
+end
+
+function outlast_in_turn(outlasted::O, timeout::UInt64)::Bool where {O}
+    start = time_ns()
+    try
+        return outlasted(timeout)
+    finally
+        RESTING_UNTIL[] = time_ns() + 3 * min(time_ns() - start, timeout)
+    end
+end
 
 # Repeats `attempt(timeout_ns)` until it is ready, and gives its status. This is for calls that queue work.
 @inline function await(attempt::A)::Int32 where {A}
@@ -33,12 +52,13 @@ end
         waited = time_ns() - start
         if waited < SLEEP_AFTER_NANOSECONDS
             yield()
-        elseif waited < next_long_attempt
+        elseif waited < next_long_attempt || !take_turn()
             sleep(clamp(waited / 1e11, 0.001, 0.05))
         else
             # It takes a thread, so it is brief unless tasks have added work. Another library still may have.
             next_long_attempt = 2 * waited
-            outlasted(QUEUED[] == queued ? min(waited ÷ 4, SLICE_NANOSECONDS) : waited ÷ 4) && return 0
+            timeout = QUEUED[] == queued ? min(waited ÷ 4, SLICE_NANOSECONDS) : waited ÷ 4
+            outlast_in_turn(outlasted, timeout) && return 0
         end
         status = attempt(ASK_NANOSECONDS)
         status == NOT_READY || return status
@@ -50,16 +70,23 @@ end
 function outlast(attempt::A, timeout::UInt64)::Bool where {A}
     last_thread = Threads.nthreads(:interactive) + Threads.nthreads(:default)
     last_thread == 1 && return outlast_in_slices(attempt, timeout)
+    is_taken = Threads.Atomic{Bool}(false)
     task = Task() do
         try
-            attempt(timeout) == 0
+            !Threads.atomic_xchg!(is_taken, true) && attempt(timeout) == 0
         catch
             false
         end
     end
     # This is how `Threads.@threads :static` places its tasks.
     ccall(:jl_set_task_tid, Cint, (Any, Cint), task, last_thread - 1)
-    return fetch(schedule(task))
+    start = time_ns()
+    schedule(task)
+    # That thread may be computing, and even waiting for this task. Then the attempt is withdrawn.
+    while !is_taken[] && time_ns() - start < timeout ÷ PATIENCE_DIVISOR
+        sleep(0.001)
+    end
+    return Threads.atomic_xchg!(is_taken, true) && fetch(task)
 end
 
 # No task can add work while this holds the only thread.

@@ -114,6 +114,46 @@ Threads.nthreads() > 1 && @testset "an attempt that outlasts other tasks' work c
     synchronize(stream)
 end
 
+Threads.nthreads() > 1 && @testset "a wait ends while the last thread computes" begin
+    flag, stream, data = new_flag(), Stream(context), DeviceBuffer(context, UInt32[0])
+    fill!(data, 1; stream)
+    wait_for_flag(flag; stream)
+    fill!(data, 2; stream)
+    has_ended, deadline = Threads.Atomic{Bool}(false), time() + 40
+    computing = Task() do
+        start = time()
+        while time() < start + 0.5
+            GC.safepoint()
+        end
+        flag[1] = 1
+        while !has_ended[] && time() < deadline
+            GC.safepoint()
+        end
+        has_ended[]
+    end
+    ccall(:jl_set_task_tid, Cint, (Any, Cint), computing, Threads.nthreads(:interactive) + Threads.nthreads(:default) - 1)
+    schedule(computing)
+    synchronize(data)
+    has_ended[] = true
+    @test fetch(computing)
+end
+
+@testset "waiting tasks make their long attempts one at a time, and rest after each" begin
+    is_over, spans = Ref(false), Tuple{UInt64,UInt64,UInt64}[]
+    attempt(_) = is_over[] ? Int32(0) : FlatCU.NOT_READY
+    function outlasted(timeout)
+        start = time_ns()
+        sleep(0.01)
+        push!(spans, (start, time_ns(), timeout))
+        is_over[] = length(spans) >= 4
+        return false
+    end
+    foreach(wait, [@async FlatCU.outwait(attempt, outlasted) for _ in 1:8])
+    @test all(zip(spans, spans[2:end])) do ((start, stop, timeout), (next, _, _))
+        next >= stop + 3 * min(stop - start, timeout)
+    end
+end
+
 @testset "a current stream holds for one task" begin
     flag, stream, data = new_flag(), Stream(context), DeviceBuffer(context, UInt32[0])
     with_stream(stream) do
