@@ -131,7 +131,7 @@ func (b *Buffer[T]) Download(ctx context.Context, to []T) error {
 		return err
 	}
 	own := make([]T, len(to))
-	err := outlast(ctx, func(timeout uint64) error { return b.download(own, timeout) })
+	err := workThreads.outlast(ctx, func(timeout uint64) error { return b.download(own, timeout) })
 	if err == nil {
 		copy(to, own)
 	}

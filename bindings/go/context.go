@@ -69,7 +69,7 @@ func (c *Context) Synchronize(ctx context.Context) error {
 		if err := parkAndRetry(func() error { return c.awaitStreams(ctx) }, attempt); !isNotReady(err) {
 			return err
 		}
-		return outlast(ctx, attempt)
+		return workThreads.outlast(ctx, attempt)
 	})
 }
 

@@ -51,7 +51,7 @@ func (e *Event) Synchronize(ctx context.Context) error {
 		if err := poll(attempt); !isNotReady(err) {
 			return err
 		}
-		return outlast(ctx, attempt)
+		return eventThreads.outlast(ctx, attempt)
 	})
 }
 

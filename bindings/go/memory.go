@@ -66,7 +66,7 @@ func (m *memory) onHost(ctx context.Context, attempt func(timeout uint64) error)
 		if err := poll(attempt); !isNotReady(err) {
 			return err
 		}
-		return outlast(ctx, attempt)
+		return workThreads.outlast(ctx, attempt)
 	})
 }
 

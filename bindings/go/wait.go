@@ -57,8 +57,12 @@ func persist(ctx context.Context, attempt func(timeout uint64) error) error {
 	return err
 }
 
+func napAfter(start time.Time) *time.Timer {
+	return time.NewTimer(min(max(time.Since(start)/napDivisor, shortestNap), longestNap))
+}
+
 func napAndRetry(ctx context.Context, start time.Time, attempt func(timeout uint64) error) error {
-	alarm := time.NewTimer(min(max(time.Since(start)/napDivisor, shortestNap), longestNap))
+	alarm := napAfter(start)
 	defer alarm.Stop()
 	select {
 	case <-ctx.Done():
@@ -81,33 +85,47 @@ func parkAndRetry(park func() error, attempt func(timeout uint64) error) error {
 	return err
 }
 
-var outlasters = make(chan struct{}, longPollers)
+// threads has an element for each goroutine that is in a long attempt.
+type threads chan struct{}
+
+// A wait for an event also ends without a thread, so those must not take the threads of waits that need one.
+var eventThreads, workThreads = make(threads, longPollers), make(threads, longPollers)
 
 // outlast repeats a call with ever longer timeouts, until one covers all the work that the call finds. That holds a
 // thread, so only a few goroutines do it at once. If ctx ends, the call may still go on, and must then do no harm.
 //
 // Events and buffers wait in this way because only streams give tokens, and making a stream to follow them can wait
 // for the device.
-func outlast(ctx context.Context, attempt func(timeout uint64) error) error {
+func (t threads) outlast(ctx context.Context, attempt func(timeout uint64) error) error {
 	err := error(raw.FCU_ERROR_NOT_READY)
 	for start := time.Now(); isNotReady(err); {
-		select {
-		case outlasters <- struct{}{}:
-			outcome := make(chan error, 1)
-			go func() {
-				outcome <- attempt(uint64(longPoll + time.Since(start)))
-				<-outlasters
-			}()
-			select {
-			case err = <-outcome:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-		default:
-			err = napAndRetry(ctx, start, attempt)
-		}
+		err = t.retry(ctx, start, attempt)
 	}
 	return err
+}
+
+// retry queues for a thread while it naps, or those that have one would never give it up.
+func (t threads) retry(ctx context.Context, start time.Time, attempt func(timeout uint64) error) error {
+	alarm := napAfter(start)
+	defer alarm.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-alarm.C:
+		return attempt(uint64(shortPoll))
+	case t <- struct{}{}:
+	}
+	outcome := make(chan error, 1)
+	go func() {
+		outcome <- attempt(uint64(longPoll + time.Since(start)))
+		<-t
+	}()
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // submit runs a call that queues work with an open object, once the stream has room.

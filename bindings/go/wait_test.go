@@ -132,6 +132,29 @@ func TestWaitsEndThoughAnotherGoroutineKeepsTheDeviceBusy(t *testing.T) {
 	}
 }
 
+func TestLongWaitsOfOthersDoNotStarveAWaitForABusyBuffer(t *testing.T) {
+	held, fed, stuck, written := newStream(t), newStream(t), upload[uint32](t, 0), upload[uint32](t, 0)
+	event, results := closing(t, must(device(t).NewEvent())), make(chan error)
+	keepBusy(t, fed, func() error { return written.Fill(fed, 1) })
+	release := hold(t, held)
+	check(errors.Join(stuck.Fill(held, 1), event.Record(held)))
+	const waitersOfEach = 5
+	for i := 0; i < waitersOfEach; i++ {
+		go func() { results <- event.Synchronize(ctx) }()
+		go func() { results <- errorOf(stuck.ToSlice(ctx)) }()
+	}
+	time.Sleep(50 * time.Millisecond)
+	patient, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	if got, err := written.ToSlice(patient); err != nil || got[0] != 1 {
+		t.Errorf("got %v, %v", got, err)
+	}
+	release()
+	for i := 0; i < 2*waitersOfEach; i++ {
+		check(<-results)
+	}
+}
+
 func TestAWaitForAStreamOfAnotherUserEndsWithItsContext(t *testing.T) {
 	gpu := device(t)
 	stream := closing(t, must(closing(t, must(flatcu.NewContext(0))).NewStream()))
