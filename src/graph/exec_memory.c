@@ -1,5 +1,6 @@
 /* The memory that an executable graph copies, allocates and frees, where the driver would crash if it were missing. */
 #include "graph/exec.h"
+#include "handles/lifetime.h"
 #include "handles/pin.h"
 #include "memory/graph_memory.h"
 
@@ -98,6 +99,23 @@ void fcu_exec_note_launch(fcu_exec_state *state)
     fcu_unlock(&state->lock);
 }
 
+static void keep_mark(fcu_attachment *mark)
+{
+    (void)mark;
+}
+
+/* The attachment of a graph whose native form has been asked for. */
+static fcu_attachment given_out = {keep_mark};
+
+bool fcu_others_may_launch(const fcu_object *node)
+{
+    const fcu_object *graph = node->owner;
+    while (graph->attachment != &given_out && graph->owner && graph->owner->kind == FCU_HANDLE_GRAPH_NODE)
+        graph = graph->owner->owner;
+    bool is_own_capture = graph->owner && graph->owner->kind == FCU_HANDLE_INTERNAL;
+    return graph->attachment == &given_out || (graph->origin != FCU_MADE && !is_own_capture);
+}
+
 bool fcu_give_out_graph(fcu_call *call, fcu_object *object)
 {
     if (object->kind == FCU_HANDLE_GRAPH_EXEC) {
@@ -105,6 +123,7 @@ bool fcu_give_out_graph(fcu_call *call, fcu_object *object)
             fcu_exec_note_launch(fcu_exec_state_of(object));
         return true;
     }
+    (void)fcu_attach(fcu_original(object), &given_out);
     fcu_uses *uses = fcu_new_uses(call);
     if (!uses || !fcu_collect_uses(call, object, uses))
         return false;

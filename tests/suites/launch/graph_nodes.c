@@ -302,6 +302,35 @@ TEST(a_graphs_allocation_cannot_be_freed_before_its_first_launch)
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFreeAsync(keys[1], stream), "has been launched");
 }
 
+TEST(another_library_may_have_launched_a_graph_that_it_has)
+{
+    assert_ok(fcuCtxPushCurrent(test_context()));
+    for (int is_theirs = 0; is_theirs < 2; is_theirs++) {
+        uint64_t graph = test_graph(), node;
+        uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
+                           FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      256,
+                           FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
+                           FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+        CUgraph native = (CUgraph)(uintptr_t)native_of(graph);
+        CUgraphExec exec;
+        if (is_theirs) {
+            assert_ok(DRIVER(cuGraphCreate, 10000)(&native, 0));
+            assert_ok(fcuHandleImport(test_context(), &graph, FCU_HANDLE_GRAPH, ADDRESS(native)));
+        }
+        assert_ok(fcuGraphAddMemAllocNode(&node, graph, FIRST, PAIRS(keys)));
+        assert_ok(DRIVER(cuGraphInstantiateWithFlags, 11040)(&exec, native, 0));
+        assert_ok(DRIVER(cuGraphLaunch, 10000)(exec, NULL));
+        assert_ok(fcuStreamSynchronize(0));
+        assert_ok(fcuMemFree(test_context(), keys[1]));
+        assert_ok(DRIVER(cuGraphExecDestroy, 10000)(exec));
+        if (is_theirs) {
+            assert_ok(fcuHandleForget(graph));
+            assert_ok(DRIVER(cuGraphDestroy, 10000)(native));
+        }
+    }
+    assert_ok(fcuCtxPopCurrent(NULL));
+}
+
 TEST(an_allocation_that_the_driver_is_too_old_for_names_the_version)
 {
     skip_unless_driver_before(12020);
