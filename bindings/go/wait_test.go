@@ -141,9 +141,16 @@ func TestLongWaitsOfOthersDoNotStarveAWaitForABusyBuffer(t *testing.T) {
 	const waitersOfEach = 5
 	for i := 0; i < waitersOfEach; i++ {
 		go func() { results <- event.Synchronize(ctx) }()
+	}
+	// Attempts that earlier tests gave up on end soon.
+	for events, work := 0, 0; events < waitersOfEach-1 || work > 0; events, work = flatcu.ThreadsTaken() {
+		if time.Sleep(time.Millisecond); must(held.Done()) { // a hold ends by itself after a minute
+			t.Fatalf("waits for events have %d threads of their own, and %d of the others", events, work)
+		}
+	}
+	for i := 0; i < waitersOfEach; i++ {
 		go func() { results <- errorOf(stuck.ToSlice(ctx)) }()
 	}
-	time.Sleep(50 * time.Millisecond)
 	patient, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	if got, err := written.ToSlice(patient); err != nil || got[0] != 1 {
