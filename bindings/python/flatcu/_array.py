@@ -72,9 +72,14 @@ class Array(Core, InContext):
         made._loan, made._offset = loan, layout.address
         return made
 
+    @classmethod
+    def _lend(cls, context: ContextHold, layout: Layout, flags: int = 0) -> Self:
+        """A view of what `_wrap` gives, so that to close it does not take the loan from the other views."""
+        return cls._wrap(context, layout, flags)._keep()
+
     def _shield_owner(self) -> None:
-        if self._loan:
-            self._loan.shield()
+        if loan := root_of(self)._loan:
+            loan.shield()
 
     @classmethod
     def zeros(cls, context: Context, shape: ShapeLike, dtype: object) -> Self:

@@ -55,7 +55,7 @@ class Buffer(Array):
             layout = layout_of(array, work)
             if not layout.is_row_major():
                 raise ValueError("the array is not C-contiguous. Use tensor.contiguous() or cupy.ascontiguousarray.")
-            buffer = Buffer._wrap(home, layout)
+            buffer = Buffer._lend(home, layout)
             # Work on any other stream must follow the producer's too.
             patiently.fcuBufferAcquire(0, buffer._handle, constants.FCU_BUFFER_WRITE, work.queue.handle)
         share(buffer, library)
@@ -67,7 +67,7 @@ class Buffer(Array):
         if integer(address) not in RANGES["Q"]:
             raise ValueError(f"{address} is not an address")
         layout = Layout(owner, integer(address), shape_of(shape), None, dtype_of(dtype))
-        return Buffer._wrap(Context._hold_of(context), layout)
+        return Buffer._lend(Context._hold_of(context), layout)
 
     def share(self) -> SharedBuffer:
         """Waits for its writers, and gives what another process opens. Keep the buffer while that one uses it."""
@@ -145,7 +145,7 @@ class PinnedBuffer(Array):
         """Pins a writable, C-contiguous host array where it is, for as long as the buffer lasts."""
         memory, shape, dtype = _host.target_of(array)
         layout = Layout(memory, address_of(memory), shape, None, dtype)
-        return PinnedBuffer._wrap(Context._hold_of(context), layout, constants.FCU_BUFFER_REGISTER)
+        return PinnedBuffer._lend(Context._hold_of(context), layout, constants.FCU_BUFFER_REGISTER)
 
     def _map(self, access: int | None = None) -> int:
         """Never 0, which the protocols take for no data at all."""

@@ -364,6 +364,17 @@ class Lender:
         self.ended.append(int(self.memory[0]))
 
 
+def test_an_owner_that_has_a_view_of_its_closed_buffer_is_collected(context):
+    ended = []
+    owner = Lender(context, ended)
+    with owner.lend(context) as buffer:
+        owner.view = buffer[:1]
+    gc.collect()
+    assert not ended
+    del owner
+    assert soon(lambda: ended)
+
+
 @pytest.mark.parametrize("has_its_buffer", [False, True])
 def test_an_owner_in_a_dead_cycle_outlasts_the_work(context, stream, gate, increment, has_its_buffer):
     ended = []
