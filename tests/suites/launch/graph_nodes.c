@@ -1,6 +1,8 @@
 /* Each type of node: added, read back, changed in the graph and in an executable one, and run. */
 #include "graph_tools.h"
 
+#include <cudaTypedefs.h>
+
 TEST(a_kernel_node)
 {
     shared_word *word = shared_memory(4);
