@@ -192,7 +192,8 @@ bool fcu_do_EventSynchronizeFor(fcu_call *call, fcu_object *event, uint64_t time
     if (!fcu_relax_capture(call) || !fcu_poll(call, fcu_query_event, event->native, &(fcu_deadline){timeout_ns, 0}))
         return false;
     fcu_lock(&fcu_order_lock);
-    fcu_streams *context = fcu_streams_of(call, call->context);
+    /* An event that was met in another library's graph has no context that flatcu knows. */
+    fcu_streams *context = call->context ? fcu_streams_of(call, call->context) : NULL;
     if (context)
         (void)fcu_catch_up(call, context);
     fcu_unlock(&fcu_order_lock);

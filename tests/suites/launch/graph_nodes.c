@@ -304,6 +304,30 @@ TEST(a_graphs_allocation_cannot_be_freed_before_its_first_launch)
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFreeAsync(keys[1], stream), "has been launched");
 }
 
+TEST(an_event_from_another_librarys_graph_can_be_waited_for)
+{
+    CUevent their_event;
+    CUgraph their_graph;
+    CUgraphNode their_node;
+    uint64_t graph, node, count, event;
+    assert_ok(fcuCtxPushCurrent(test_context()));
+    assert_ok(DRIVER(cuEventCreate, 2000)(&their_event, 0));
+    assert_ok(DRIVER(cuGraphCreate, 10000)(&their_graph, 0));
+    assert_ok(DRIVER(cuGraphAddEventRecordNode, 11010)(&their_node, their_graph, NULL, 0, their_event));
+    assert_ok(fcuCtxPopCurrent(NULL));
+
+    assert_ok(fcuHandleImport(test_context(), &graph, FCU_HANDLE_GRAPH, ADDRESS(their_graph)));
+    assert_ok(fcuGraphGetNodes(graph, &node, 1, &count));
+    assert_ok(fcuGraphEventRecordNodeGetEvent(node, &event));
+    assert_ok(fcuEventRecord(event, test_stream()));
+    assert_ok(fcuEventSynchronizeFor(event, UINT64_MAX));
+    assert_ok(fcuEventQuery(event));
+    assert_ok(fcuHandleForget(event));
+    assert_ok(fcuHandleForget(graph));
+    assert_ok(DRIVER(cuGraphDestroy, 10000)(their_graph));
+    assert_ok(DRIVER(cuEventDestroy, 4000)(their_event));
+}
+
 TEST(another_library_may_have_launched_a_graph_that_it_has)
 {
     assert_ok(fcuCtxPushCurrent(test_context()));
