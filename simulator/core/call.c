@@ -129,8 +129,9 @@ bool sim_enter(SimCall *call, bool modelled)
         return false;
     if (modelled && !takes_a_fake(call))
         return true;
-    /* With no model, a conditional node would get no bodies. */
-    if (sim_observer && (changes_a_modelled_node(call) || !strcmp(call->function->name, "cuGraphAddNode")))
+    /* With no model, a conditional node would get no bodies, and a user object would end under its graph. */
+    if (sim_observer && (changes_a_modelled_node(call) || !strcmp(call->function->name, "cuGraphAddNode") ||
+                         !strcmp(call->function->name, "cuGraphRetainUserObject")))
         call->status = CUDA_ERROR_INVALID_VALUE;
     else if (sim_observer || changes_no_result(call->function->name))
         act_without_model(call);
