@@ -15,7 +15,10 @@ static void end_view(fcu_view *view)
         view->next->previous = view->previous;
     *(view->previous ? &view->previous->next : &block->views) = view->next;
     fcu_light_recycle(&handles, view->handle);
-    fcu_free(view);
+    if (block->spare_view)
+        fcu_free(view);
+    else
+        block->spare_view = view;
     fcu_block_release(block);
 }
 
@@ -36,10 +39,11 @@ static void revoke_views(fcu_block *block)
 
 bool fcu_buffer_issue(fcu_call *call, const fcu_buffer *buffer, uint64_t *handle)
 {
-    fcu_view *view = fcu_malloc(sizeof *view);
+    fcu_block *block = buffer->block;
+    fcu_view *view = block->spare_view ? block->spare_view : fcu_malloc(sizeof *view);
     if (!view)
         return fcu_fail_out_of_memory(call);
-    fcu_block *block = buffer->block;
+    block->spare_view = NULL;
     *view = (fcu_view){.buffer = *buffer, .next = block->views};
     if (!fcu_light_issue(call, &handles, FCU_HANDLE_BUFFER, view, &view->handle)) {
         fcu_free(view);

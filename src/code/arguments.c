@@ -61,7 +61,12 @@ void *fcu_lay_out_arguments(fcu_call *call, const fcu_signature *signature, cons
 {
     char *buffer = fcu_scratch(call, signature->buffer_bytes, 1);
     const char *next = args;
-    for (uint64_t i = 0; buffer && i < signature->count; next += signature->sizes[i++])
-        memcpy(buffer + signature->offsets[i], next, signature->sizes[i]);
+    for (uint64_t i = 0; buffer && i < signature->count; next += signature->sizes[i++]) {
+        /* A copy of a fixed size needs no call. */
+        if (signature->sizes[i] == sizeof(uint64_t))
+            memcpy(buffer + signature->offsets[i], next, sizeof(uint64_t));
+        else
+            memcpy(buffer + signature->offsets[i], next, signature->sizes[i]);
+    }
     return buffer;
 }

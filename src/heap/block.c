@@ -23,6 +23,7 @@ void fcu_block_free(fcu_block *block)
     fcu_index_remove(block);
     fcu_history_clear(&block->history);
     fcu_heap_release(block->heap);
+    fcu_free(block->spare_view);
     fcu_free(block);
 }
 

@@ -100,6 +100,7 @@ struct fcu_block {
     bool (*after_launch)(fcu_call *call, fcu_block *block, fcu_stream *stream);
 
     struct fcu_view *views;
+    struct fcu_view *spare_view;   /* for its next buffer, which then needs nothing from malloc */
     struct fcu_shadow *shadows;    /* its part in graphs */
     struct fcu_recording *born_in; /* the capture that made it, while nothing else has touched it */
     fcu_block *next_in_index;

@@ -5,14 +5,19 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Each new buffer looks for its type here, so the usual ones come first. */
 static const struct {
     uint32_t type;
     const char *name;
 } scalars[] = {
+    {FCU_TYPE_FLOAT32, "float32"},
+    {FCU_TYPE_FLOAT64, "float64"},
+    {FCU_TYPE_FLOAT16, "float16"},
+    {FCU_TYPE_BFLOAT16, "bfloat16"},
+    {FCU_TYPE_INT32, "int32"},
     {FCU_TYPE_BOOL, "bool"},
     {FCU_TYPE_INT8, "int8"},
     {FCU_TYPE_INT16, "int16"},
-    {FCU_TYPE_INT32, "int32"},
     {FCU_TYPE_INT64, "int64"},
     {FCU_TYPE_INT128, "int128"},
     {FCU_TYPE_UINT8, "uint8"},
@@ -20,10 +25,6 @@ static const struct {
     {FCU_TYPE_UINT32, "uint32"},
     {FCU_TYPE_UINT64, "uint64"},
     {FCU_TYPE_UINT128, "uint128"},
-    {FCU_TYPE_FLOAT16, "float16"},
-    {FCU_TYPE_FLOAT32, "float32"},
-    {FCU_TYPE_FLOAT64, "float64"},
-    {FCU_TYPE_BFLOAT16, "bfloat16"},
     {FCU_TYPE_COMPLEX32, "complex32"},
     {FCU_TYPE_COMPLEX64, "complex64"},
     {FCU_TYPE_COMPLEX128, "complex128"},
