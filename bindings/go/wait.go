@@ -51,25 +51,10 @@ func persist(ctx context.Context, attempt func(timeout uint64) error) error {
 	err := poll(attempt)
 	if isNotReady(err) {
 		for start := time.Now(); isNotReady(err); {
-			err = napAndRetry(ctx, start, attempt)
+			_, err = noThreads.napAndRetry(ctx, start, attempt)
 		}
 	}
 	return err
-}
-
-func napAfter(start time.Time) *time.Timer {
-	return time.NewTimer(min(max(time.Since(start)/napDivisor, shortestNap), longestNap))
-}
-
-func napAndRetry(ctx context.Context, start time.Time, attempt func(timeout uint64) error) error {
-	alarm := napAfter(start)
-	defer alarm.Stop()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-alarm.C:
-		return attempt(uint64(shortPoll))
-	}
 }
 
 // parkAndRetry is for a call that waits for work which park can mostly wait for too. It is still not ready if other
@@ -91,6 +76,24 @@ type threads chan struct{}
 // A wait for an event also ends without a thread, so those must not take the threads of waits that need one.
 var eventThreads, workThreads = make(threads, longPollers), make(threads, longPollers)
 
+// A nil channel never has room.
+var noThreads threads
+
+// napAndRetry queues for a thread while it naps, or those that have one would never give it up. If it gets one, it
+// makes no attempt. It is apart from retry, whose goroutine would move the closure of each launch to the heap.
+func (t threads) napAndRetry(ctx context.Context, start time.Time, attempt func(timeout uint64) error) (bool, error) {
+	alarm := time.NewTimer(min(max(time.Since(start)/napDivisor, shortestNap), longestNap))
+	defer alarm.Stop()
+	select {
+	case <-ctx.Done():
+		return false, ctx.Err()
+	case <-alarm.C:
+		return false, attempt(uint64(shortPoll))
+	case t <- struct{}{}:
+		return true, nil
+	}
+}
+
 // outlast repeats a call with ever longer timeouts, until one covers all the work that the call finds. That holds a
 // thread, so only a few goroutines do it at once. If ctx ends, the call may still go on, and must then do no harm.
 //
@@ -104,16 +107,9 @@ func (t threads) outlast(ctx context.Context, attempt func(timeout uint64) error
 	return err
 }
 
-// retry queues for a thread while it naps, or those that have one would never give it up.
 func (t threads) retry(ctx context.Context, start time.Time, attempt func(timeout uint64) error) error {
-	alarm := napAfter(start)
-	defer alarm.Stop()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-alarm.C:
-		return attempt(uint64(shortPoll))
-	case t <- struct{}{}:
+	if hasThread, err := t.napAndRetry(ctx, start, attempt); !hasThread {
+		return err
 	}
 	outcome := make(chan error, 1)
 	go func() {
