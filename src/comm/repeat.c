@@ -72,7 +72,7 @@ bool fcu_repeat_operation(fcu_call *call, fcu_comm *comm, const fcu_operation *o
     fcu_stream *stream = fcu_ready_stream(call, operation->stream);
     if (!stream ||
         !((known->era == fcu_era && known->stream == stream) || find_known_uses(call, comm, known, stream))) {
-        fcu_unlock_after_repeat(is_borrowed);
+        fcu_give_back_or_lend(&fcu_order_lock, is_borrowed);
         return false;
     }
     *result = fcu_issue_known_operation(comm, known, is_borrowed);

@@ -51,14 +51,6 @@ static FCU_ALWAYS_INLINE bool fcu_lock_for_repeat(void)
     return false;
 }
 
-static FCU_ALWAYS_INLINE void fcu_unlock_after_repeat(bool is_borrowed)
-{
-    if (FCU_LIKELY(is_borrowed))
-        fcu_give_back(&fcu_order_lock);
-    else
-        fcu_unlock_and_lend(&fcu_order_lock);
-}
-
 /* Its entry, or NULL. */
 static FCU_ALWAYS_INLINE fcu_known_operation *fcu_recall_operation(const fcu_comm *comm, const fcu_operation *operation)
 {
@@ -80,7 +72,7 @@ static FCU_ALWAYS_INLINE int fcu_issue_known_operation(fcu_comm *comm, const fcu
     atomic_store_explicit(&stream->is_queueing, true, memory_order_relaxed);
     /* With no event to record, it can be noted beforehand, which spares taking the lock again. */
     bool is_noted = fcu_comm_note_rushed_work(comm, stream, number);
-    fcu_unlock_after_repeat(is_borrowed);
+    fcu_give_back_or_lend(&fcu_order_lock, is_borrowed);
 
     int result = fcu_step_queue_alone(&known->step, comm, stream->native, false);
     atomic_store_explicit(&stream->is_queueing, false, memory_order_release);
@@ -88,7 +80,7 @@ static FCU_ALWAYS_INLINE int fcu_issue_known_operation(fcu_comm *comm, const fcu
         return result;
     is_borrowed = fcu_lock_for_repeat();
     is_noted = fcu_comm_note_work(comm, stream, number);
-    fcu_unlock_after_repeat(is_borrowed);
+    fcu_give_back_or_lend(&fcu_order_lock, is_borrowed);
     /* It has failed meanwhile, and keeps that reason. */
     return is_noted ? 0 : FCU_NCCL_INTERNAL_ERROR;
 }
