@@ -1,5 +1,6 @@
 #include "memory/calls.gen.h"
 
+#include "handles/turns.h"
 #include "memory/batch.h"
 
 /* Before 13.0 the driver says which copy it refused. */
@@ -26,8 +27,7 @@ static bool check_starts(fcu_call *call, const size_t *starts, size_t start_coun
    alone, as an ordinary one. */
 static bool is_in_green_context(const fcu_call *call, CUstream stream)
 {
-    return stream && stream != CU_STREAM_LEGACY && call->context->owner &&
-           call->context->owner->kind == FCU_HANDLE_GREEN_CONTEXT;
+    return stream && stream != CU_STREAM_LEGACY && fcu_green_context_of(call->context);
 }
 
 /* An ordinary copy reads its source in the stream's order, which is too late for one that lasts only for the call. */

@@ -4,6 +4,7 @@
 
 #include "handles/lifetime.h"
 #include "handles/pin.h"
+#include "handles/turns.h"
 #include "os/memory.h"
 
 typedef enum { TEXTURE, SURFACE } object_type;
@@ -16,8 +17,8 @@ typedef struct {
 /* Green contexts share the objects of their primary one. */
 static fcu_object *home_of(const fcu_call *call)
 {
-    const fcu_object *green = call->context->owner;
-    return green && green->kind == FCU_HANDLE_GREEN_CONTEXT && green->owner ? green->owner : call->context;
+    const fcu_object *green = fcu_green_context_of(call->context);
+    return green && green->owner ? green->owner : call->context;
 }
 
 /* The driver numbers these objects from 1 in each context. The top bit keeps a name apart from any address. */
