@@ -158,12 +158,7 @@ TEST(a_destroyed_event_and_freed_memory_are_errors)
 static uint64_t add_download(uint64_t graph, void *to, uint64_t from)
 {
     uint64_t node;
-    assert_ok(fcuGraphAddMemcpyNode(
-        &node, graph, FIRST,
-        OPTIONS(FCU_OPT_MEMCPY3D_SRC_MEMORY_TYPE, FCU_MEMORYTYPE_DEVICE, FCU_OPT_MEMCPY3D_SRC_DEVICE, from,
-                FCU_OPT_MEMCPY3D_DST_MEMORY_TYPE, FCU_MEMORYTYPE_HOST, FCU_OPT_MEMCPY3D_DST_HOST, ADDRESS(to),
-                FCU_OPT_MEMCPY3D_WIDTH_IN_BYTES, 4, FCU_OPT_MEMCPY3D_HEIGHT, 1, FCU_OPT_MEMCPY3D_DEPTH, 1),
-        test_context()));
+    assert_ok(fcuGraphAddMemcpyNode(&node, graph, FIRST, OPTIONS(COPY_KEYS(to, from)), test_context()));
     return node;
 }
 
