@@ -146,6 +146,7 @@
 #include "driver/journal.h"
 #include "driver/loader.h"
 #include "driver/log.h"
+#include "driver/pointer.h"
 #include "driver/symbols.h"
 #include "error/failure.h"
 #include "error/lasting.h"

@@ -1,4 +1,5 @@
 /* The memory that an executable graph copies, allocates and frees, where the driver would crash if it were missing. */
+#include "driver/pointer.h"
 #include "graph/exec.h"
 #include "handles/lifetime.h"
 #include "handles/pin.h"
@@ -16,7 +17,7 @@ static bool is_allocated_by_a_node(const fcu_uses *uses, CUdeviceptr address)
 bool fcu_exec_has_memory(const fcu_exec_state *state, const fcu_node_use *use)
 {
     unsigned long long buffer = 0;
-    return fcu_buffer_id(use->address, &buffer) != CUDA_SUCCESS || buffer ||
+    return fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_BUFFER_ID, &buffer, use->address) != CUDA_SUCCESS || buffer ||
            is_allocated_by_a_node(&state->by_node, use->address);
 }
 

@@ -1,6 +1,7 @@
 /* Finding what each node uses, and keeping that with the node. */
 #include "buffer/recording.h"
 #include "code/calls.gen.h"
+#include "driver/pointer.h"
 #include "error/failure.h"
 #include "graph/capture.h"
 #include "graph/node.h"
@@ -92,7 +93,7 @@ static bool add_kernel(fcu_call *call, fcu_uses *uses, const CUDA_KERNEL_NODE_PA
 static bool add_memory(fcu_call *call, fcu_uses *uses, CUdeviceptr address)
 {
     unsigned long long buffer = 0;
-    if (fcu_buffer_id(address, &buffer) != CUDA_SUCCESS || !buffer)
+    if (fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_BUFFER_ID, &buffer, address) != CUDA_SUCCESS || !buffer)
         return true;
     return fcu_append_uses(call, uses, &(fcu_node_use){.identity = buffer, .address = address, .kind = FCU_USES_MEMORY},
                            1);

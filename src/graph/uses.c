@@ -64,15 +64,6 @@ void fcu_condense_uses(fcu_uses *uses)
     uses->count = kept;
 }
 
-/* Asking for that attribute alone could fail, which a sanitizer reports. */
-CUresult fcu_buffer_id(CUdeviceptr address, unsigned long long *id)
-{
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
-    void *value = id;
-    *id = 0;
-    return FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address);
-}
-
 bool fcu_refuse_freed(fcu_call *call, const fcu_node_use *use)
 {
     return fcu_fail(call, FCU_ERROR_INVALID_VALUE,

@@ -68,9 +68,6 @@ void fcu_condense_uses(fcu_uses *uses);
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
 bool fcu_pin_uses(fcu_call *call, const fcu_uses *uses);
 
-/* It is 0 for pageable memory, and where there is none. */
-CUresult fcu_buffer_id(CUdeviceptr address, unsigned long long *id);
-
 /* Returns false. */
 bool fcu_refuse_freed(fcu_call *call, const fcu_node_use *use);
 

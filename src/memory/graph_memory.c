@@ -1,5 +1,6 @@
 #include "memory/graph_memory.h"
 
+#include "driver/pointer.h"
 #include "os/memory.h"
 
 typedef struct unlaunched {
@@ -54,9 +55,7 @@ void fcu_note_allocated(CUdeviceptr address)
 static bool has_context(CUdeviceptr address)
 {
     CUcontext context = NULL;
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_CONTEXT;
-    void *value = (void *)&context;
-    (void)FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address);
+    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_CONTEXT, (void *)&context, address);
     return context != NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "memory/queued_frees.h"
 
+#include "driver/pointer.h"
 #include "handles/callback.h"
 #include "os/memory.h"
 
@@ -20,13 +21,11 @@ static queued_free **bucket_of(CUdeviceptr address)
     return &buckets[address / ALIGNMENT % BUCKETS];
 }
 
-/* 0 for memory that has been freed. Asking for that attribute alone would fail, which a sanitizer reports. */
+/* 0 for memory that has been freed. */
 static unsigned long long buffer_at(CUdeviceptr address)
 {
     unsigned long long buffer = 0;
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
-    void *value = &buffer;
-    (void)FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address);
+    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_BUFFER_ID, &buffer, address);
     fcu_log_clear();
     return buffer;
 }

@@ -1,6 +1,7 @@
 /* Under a trace, standing in for the driver's copies and fills, whichever part of flatcu makes them. */
 #include "timeline/copies.h"
 
+#include "driver/pointer.h"
 #include "handles/call.h"
 #include "timeline/timeline.h"
 
@@ -14,11 +15,9 @@ static const char *copy_name(bool from_host, bool to_host)
 
 static bool is_on_host(CUmemorytype type, CUdeviceptr address)
 {
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned int found = type;
-    void *value = &found;
     if (type == CU_MEMORYTYPE_UNIFIED)
-        (void)FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address);
+        (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, &found, address);
     return !found || found == CU_MEMORYTYPE_HOST;
 }
 

@@ -1,5 +1,6 @@
 #include "transfer/staging.h"
 
+#include "driver/pointer.h"
 #include "handles/lifetime.h"
 #include "handles/pin.h"
 #include "os/memory.h"
@@ -7,9 +8,7 @@
 static unsigned long long id_of(const void *memory)
 {
     unsigned long long id = 0;
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_BUFFER_ID;
-    void *value = &id;
-    return FCU_TRY(PointerGetAttributes, 1, &attribute, &value, (uintptr_t)memory) == CUDA_SUCCESS ? id : ~0ULL;
+    return fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_BUFFER_ID, &id, (uintptr_t)memory) == CUDA_SUCCESS ? id : ~0ULL;
 }
 
 /* Users cannot know of these objects, so they cannot be blamed for resetting the context under them. */

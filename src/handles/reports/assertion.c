@@ -2,6 +2,7 @@
 
 #include "driver/entries.h"
 #include "driver/log.h"
+#include "driver/pointer.h"
 #include "os/thread.h"
 
 #include <inttypes.h>
@@ -14,10 +15,8 @@ static CUcontext note_contexts[ASSERTION_NOTES];
 
 static bool is_note_pinned(size_t index)
 {
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned int type = 0;
-    void *value = &type;
-    (void)FCU_TRY(PointerGetAttributes, 1, &attribute, &value, (uintptr_t)&assertion_notes[index]);
+    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, &type, (uintptr_t)&assertion_notes[index]);
     return type != 0;
 }
 

@@ -1,0 +1,13 @@
+#ifndef FCU_DRIVER_POINTER_H
+#define FCU_DRIVER_POINTER_H
+
+#include "driver/entries.h"
+
+/* For an address that the driver may not know. Its call for one attribute would then fail, which a sanitizer reports;
+   the one for several succeeds. A buffer's id is then 0, as it is for pageable memory. */
+static inline CUresult fcu_pointer_attribute(CUpointer_attribute attribute, void *value, CUdeviceptr address)
+{
+    return FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address);
+}
+
+#endif
