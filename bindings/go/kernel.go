@@ -63,11 +63,15 @@ func (k *Kernel[Args]) Launch(stream *Stream, shape Shape, arguments Args) error
 
 func (f *function) launch(stream *Stream, shape *Shape, arguments unsafe.Pointer) error {
 	if f.words.fits && f.module.isOpen() {
-		var packed raw.Packed
-		f.words.pack(&packed, arguments)
-		grid, block := &shape.Grid, &shape.Block
-		err := raw.LaunchPacked(f.handle, grid.x+1, grid.y+1, grid.z+1, block.x+1, block.y+1, block.z+1, sizeOf(shape.Shared),
-			f.module.context.queue(stream), &packed, unsafe.SliceData(f.sizes), uint64(len(f.sizes))).Err()
+		// Field by field, since a literal would be built elsewhere and copied.
+		var call raw.PackedLaunch
+		call.Function, call.Stream = f.handle, f.module.context.queue(stream)
+		call.ArgSizes, call.ArgCount = unsafe.SliceData(f.sizes), uint64(len(f.sizes))
+		call.Grid[0], call.Grid[1], call.Grid[2] = shape.Grid.x+1, shape.Grid.y+1, shape.Grid.z+1
+		call.Block[0], call.Block[1], call.Block[2] = shape.Block.x+1, shape.Block.y+1, shape.Block.z+1
+		call.Shared = sizeOf(shape.Shared)
+		f.words.pack(&call.Args, arguments)
+		err := call.Run().Err()
 		runtime.KeepAlive(f)
 		runtime.KeepAlive(stream)
 		runtime.KeepAlive(arguments)

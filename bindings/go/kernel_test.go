@@ -2,6 +2,7 @@ package flatcu_test
 
 import (
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -80,6 +81,27 @@ func TestBadKernelsAndLaunchesAreRefused(t *testing.T) {
 	wantContents(t, data, 0)
 	check(data.Close())
 	wantError(t, increment.Launch(nil, flatcu.Shape{}, incrementArgs{data, 1}), flatcu.ErrClosed, "buffer")
+}
+
+func TestEachFailedLaunchGetsItsOwnMessage(t *testing.T) {
+	const goroutines, rounds = 8, 50
+	data, increment := upload[uint32](t, 0), kernel[incrementArgs]("increment")
+	type failure struct {
+		block int
+		err   error
+	}
+	failures := make(chan failure, goroutines*rounds)
+	for i := 0; i < goroutines; i++ {
+		go func(first int) {
+			for block := first; block < first+rounds; block++ {
+				failures <- failure{block, increment.Launch(nil, flatcu.Cover(1, block), incrementArgs{data, 1})}
+			}
+		}(5000 + i*rounds)
+	}
+	for i := 0; i < cap(failures); i++ {
+		each := <-failures
+		wantError(t, each.err, flatcu.ErrInvalidValue, strconv.Itoa(each.block))
+	}
 }
 
 func TestTheLimitOnSharedMemoryRisesAndStays(t *testing.T) {

@@ -47,9 +47,9 @@ func (p *PreparedLaunch[Args]) Launch(stream *Stream, arguments Args) error {
 func (p *prepared) launch(stream *Stream, arguments unsafe.Pointer) error {
 	f := p.function
 	if f.words.fits && f.module.isOpen() {
-		var packed raw.Packed
-		f.words.pack(&packed, arguments)
-		err := raw.LaunchSubmitPacked(p.handle, p.context.queue(stream), &packed, uint64(f.bytes)).Err()
+		call := raw.PackedSubmit{Launch: p.handle, Stream: p.context.queue(stream), Bytes: uint64(f.bytes)}
+		f.words.pack(&call.Args, arguments)
+		err := call.Run().Err()
 		runtime.KeepAlive(p)
 		runtime.KeepAlive(stream)
 		runtime.KeepAlive(arguments)

@@ -1,46 +1,64 @@
 package raw
 
-/*
-#include "outcome.h"
-
-typedef struct { uint64_t words[8]; } go_packed;
-
-static outcome go_launch(uint64_t function, uint32_t gx, uint32_t gy, uint32_t gz, uint32_t bx, uint32_t by, uint32_t bz,
-                         uint32_t shared, uint64_t stream, go_packed args, const uint64_t *arg_sizes, uint64_t arg_count)
-{
-    return outcome_of(fcuLaunch(function, gx, gy, gz, bx, by, bz, shared, stream, &args, arg_sizes, arg_count, 0));
-}
-
-static outcome go_submit(uint64_t launch, uint64_t stream, go_packed args, uint64_t bytes)
-{
-    return outcome_of(fcuLaunchSubmit(launch, stream, &args, bytes, 0));
-}
-*/
+// #include "launch.h"
 import "C"
 
 import "unsafe"
 
-// Packed holds a launch's arguments, one after another. It goes to C by value, so it can stay on a goroutine's stack.
+// Every cgo call goes through this function, whose name and type Go has promised to keep (go.dev/issue/67401). Calling
+// it directly saves the wrappers on both sides, which are 2% of a launch.
+//
+//go:linkname cgocall runtime.cgocall
+//go:noescape
+func cgocall(function, frame unsafe.Pointer) int32
+
+// Packed holds a launch's arguments, one after another.
 type Packed [8]uint64
 
-// An Outcome is a call's result, which lets the function that returns it be inlined. Call Err once.
-type Outcome C.outcome
+// A PackedLaunch is a call of [Launch] with a timeout of 0. It can stay on a goroutine's stack.
+type PackedLaunch struct {
+	Function, Stream uint64
+	ArgSizes         *uint64 // on the heap
+	ArgCount         uint64
+	Grid, Block      [3]uint32
+	Shared           uint32
+	Args             Packed
+}
 
-// Err returns nil or an [*Error].
+// A PackedSubmit is to [LaunchSubmit] what a [PackedLaunch] is to [Launch].
+type PackedSubmit struct {
+	Launch, Stream, Bytes uint64
+	Args                  Packed
+}
+
+// These compile only if the structs have the sizes of C's.
+var (
+	_ [C.sizeof_go_launch_frame]byte = [unsafe.Sizeof(PackedLaunch{})]byte{}
+	_ [C.sizeof_go_submit_frame]byte = [unsafe.Sizeof(PackedSubmit{})]byte{}
+)
+
+// Run makes the call, and reports a failure through its result's Err.
+func (l *PackedLaunch) Run() Outcome { return Outcome{cgocall(C.go_launch, unsafe.Pointer(l))} }
+
+// Run makes the call, and reports a failure through its result's Err.
+func (s *PackedSubmit) Run() Outcome { return Outcome{cgocall(C.go_submit, unsafe.Pointer(s))} }
+
+// An Outcome is a call's result, which lets the function that returns it be inlined.
+type Outcome struct {
+	statusOrTicket int32
+}
+
+// Err returns nil or an [*Error]. Call it once.
 func (o Outcome) Err() error {
-	if o.status == 0 {
+	if o.statusOrTicket == 0 {
 		return nil
 	}
-	return takeFailure(Status(o.status), o.message)
+	return o.failure()
 }
 
-// LaunchPacked is [Launch] with a timeout of 0, for arguments that fit in a [Packed].
-func LaunchPacked(function uint64, gx, gy, gz, bx, by, bz, shared uint32, stream uint64, args *Packed, argSizes *uint64, argCount uint64) Outcome {
-	return Outcome(C.go_launch(C.uint64_t(function), C.uint32_t(gx), C.uint32_t(gy), C.uint32_t(gz), C.uint32_t(bx), C.uint32_t(by), C.uint32_t(bz),
-		C.uint32_t(shared), C.uint64_t(stream), *(*C.go_packed)(unsafe.Pointer(args)), (*C.uint64_t)(argSizes), C.uint64_t(argCount)))
-}
-
-// LaunchSubmitPacked is to [LaunchSubmit] what [LaunchPacked] is to [Launch].
-func LaunchSubmitPacked(launch, stream uint64, args *Packed, bytes uint64) Outcome {
-	return Outcome(C.go_submit(C.uint64_t(launch), C.uint64_t(stream), *(*C.go_packed)(unsafe.Pointer(args)), C.uint64_t(bytes)))
+func (o Outcome) failure() error {
+	if o.statusOrTicket > 0 {
+		return takeFailure(Status(o.statusOrTicket), nil)
+	}
+	return errorOf(C.go_redeem(C.int32_t(o.statusOrTicket)))
 }
