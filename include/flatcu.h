@@ -236,8 +236,8 @@ FLATCU_API int32_t fcuBufferGetAddress(uint64_t *address, uint64_t buffer, uint6
    long as the other process uses it. Each process orders only its own work. May block.
    - timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call
      gives FCU_ERROR_NOT_READY.
-   - FCU_ERROR_ILLEGAL_STATE: The buffer has to move out of the pool, but a graph or another library has its address.
-     Use FCU_BUFFER_SHAREABLE. */
+   - FCU_ERROR_NOT_SUPPORTED: A graph or another library has its address, and the driver cannot share the pool. Use
+     FCU_BUFFER_SHAREABLE. */
 FLATCU_API int32_t fcuBufferShare(void *share, uint64_t share_size, uint64_t buffer, uint64_t timeout_ns);
 
 /* Makes a buffer of the memory that another process has shared. May block.
@@ -3185,10 +3185,12 @@ FLATCU_API int32_t fcuMemGetAllocationPropertiesFromHandle(uint64_t *options, ui
    - FCU_ERROR_INVALID_VALUE: The range is not reserved, is mapped already, or is no multiple of the granularity. */
 FLATCU_API int32_t fcuMemMap(uint64_t address, uint64_t bytes, uint64_t offset, uint64_t allocation, uint64_t flags);
 
-/* Unmaps whole mappings, and leaves their addresses reserved. May block. Fit for a finalizer. */
+/* Unmaps whole mappings, and leaves their addresses reserved. May block. Fit for a finalizer.
+   - FCU_ERROR_INVALID_VALUE: The range leaves the reservations in which it starts. */
 FLATCU_API int32_t fcuMemUnmap(uint64_t address, uint64_t bytes);
 
-/* Says which locations may use a mapped range, with one item for each. May block. Keys: FCU_OPT_MEM_ACCESS_DESC_... */
+/* Says which locations may use a mapped range, with one item for each. May block. Keys: FCU_OPT_MEM_ACCESS_DESC_...
+   - FCU_ERROR_INVALID_VALUE: The range leaves the reservations in which it starts, or is not all mapped. */
 FLATCU_API int32_t fcuMemSetAccess(uint64_t address, uint64_t bytes, uint64_t *options, uint64_t option_count);
 
 /* Gives the access that a location has to a mapped address.
@@ -3448,7 +3450,9 @@ FLATCU_API int32_t fcuNotifierDestroy(uint64_t notifier);
 /* ---- BufferFlags ---- A bitmask. */
 #define FCU_BUFFER_PINNED 1 /* In pinned host memory, which kernels reach directly, and not on the device. */
 #define FCU_BUFFER_ZEROED 2 /* All its bytes start as 0. */
-#define FCU_BUFFER_SHAREABLE 4 /* In memory that fcuBufferShare never has to move. It is slower to make and to drop. */
+/* In memory of its own, which fcuBufferShare neither moves nor shares with its pool. It is slower to make and to
+   drop. */
+#define FCU_BUFFER_SHAREABLE 4
 #define FCU_BUFFER_READ_ONLY 8 /* Every write through it is refused. */
 /* Work through such views may overlap, as kernels that talk to each other must. Other work is still ordered with it. */
 #define FCU_BUFFER_UNORDERED 16
@@ -4850,7 +4854,7 @@ FLATCU_API int32_t fcuNotifierDestroy(uint64_t notifier);
 #define FCU_TYPE_FLOAT8_E8M0FNU 67598
 
 /* ---- Constants in no set ---- */
-#define FCU_BUFFER_SHARE_SIZE 96 /* The bytes that fcuBufferShare gives. */
+#define FCU_BUFFER_SHARE_SIZE 128 /* The bytes that fcuBufferShare gives. */
 #define FCU_COMM_ID_SIZE 128 /* The bytes of a unique id. */
 #define FCU_COMM_NO_COLOR (-1) /* For a rank that takes part in a split, but joins none of the new communicators. */
 #define FCU_CTX_SCHED_MASK 7

@@ -50,13 +50,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -73,8 +77,10 @@
 #include "buffer/fill.h"
 #include "buffer/formats.h"
 #include "buffer/guard.h"
+#include "buffer/import.h"
 #include "buffer/job.h"
 #include "buffer/loan.h"
+#include "buffer/offer.h"
 #include "buffer/recording.h"
 #include "buffer/traced_order.h"
 #include "buffer/view.h"
@@ -229,10 +235,12 @@
 #include "memory/pool.h"
 #include "memory/queued_frees.h"
 #include "memory/range_attribute.h"
+#include "memory/reservations.h"
 #include "memory/virtual_memory.h"
 #include "os/beacon.h"
 #include "os/bulk_copy.h"
 #include "os/compiler.h"
+#include "os/door.h"
 #include "os/driver_places.h"
 #include "os/environment.h"
 #include "os/file.h"
@@ -306,12 +314,16 @@
 #define take take_in_buffer_host_copy
 #include "buffer/host_copy.c"
 #undef take
+#define lock lock_in_buffer_import
+#include "buffer/import.c"
+#undef lock
 #define is_free is_free_in_buffer_job
 #include "buffer/job.c"
 #undef is_free
 #define describe describe_in_buffer_loan
 #include "buffer/loan.c"
 #undef describe
+#include "buffer/offer.c"
 #define keep keep_in_buffer_recording
 #define newest newest_in_buffer_recording
 #define release_later release_later_in_buffer_recording
@@ -419,7 +431,9 @@
 #include "comm/operation.c"
 #include "comm/part.c"
 #include "comm/registration.c"
+#define guest guest_in_comm_rendezvous
 #include "comm/rendezvous.c"
+#undef guest
 #include "comm/repeat.c"
 #undef NO_ERA
 #include "comm/report.c"
@@ -496,8 +510,10 @@
 #define create create_in_context_context
 #include "context/context.c"
 #undef create
+#define ask ask_in_context_coredump
 #define set set_in_context_coredump
 #include "context/coredump.c"
+#undef ask
 #undef set
 #undef SETTING
 #include "context/device.c"
@@ -825,7 +841,9 @@
 #define copy_to_heap copy_to_heap_in_launch_prepared
 #include "launch/prepared.c"
 #undef copy_to_heap
+#define remember remember_in_launch_shared_memory
 #include "launch/shared_memory.c"
+#undef remember
 #define begin begin_in_launch_shortcut
 #include "launch/shortcut.c"
 #undef begin
@@ -897,6 +915,15 @@
 #undef buckets
 #undef count
 #undef lock
+#define count count_in_memory_reservations
+#define lock lock_in_memory_reservations
+#define make_room make_room_in_memory_reservations
+#define remember remember_in_memory_reservations
+#include "memory/reservations.c"
+#undef count
+#undef lock
+#undef make_room
+#undef remember
 #define hand_over hand_over_in_memory_sharing
 #include "memory/sharing.c"
 #undef hand_over
@@ -1029,6 +1056,9 @@
 #include "os/windows/beacon.c"
 #endif
 #ifdef _WIN32
+#include "os/windows/door.c"
+#endif
+#ifdef _WIN32
 #include "os/windows/driver_places.c"
 #endif
 #ifdef _WIN32
@@ -1092,6 +1122,19 @@
 #endif
 #ifndef _WIN32
 #include "os/posix/beacon.c"
+#endif
+#ifndef _WIN32
+#define NAP_NS NAP_NS_in_posix_door
+#define ask ask_in_posix_door
+#define guest guest_in_posix_door
+#define prepare prepare_in_posix_door
+#define watch watch_in_posix_door
+#include "os/posix/door.c"
+#undef NAP_NS
+#undef ask
+#undef guest
+#undef prepare
+#undef watch
 #endif
 #ifndef _WIN32
 #define is_loaded is_loaded_in_posix_driver_places

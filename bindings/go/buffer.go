@@ -24,7 +24,7 @@ type BufferFlag uint32
 const (
 	// Zeroed clears the elements.
 	Zeroed BufferFlag = raw.FCU_BUFFER_ZEROED
-	// Shareable lets [Buffer.Share] work even after a graph or another library has the buffer's address.
+	// Shareable gives the buffer memory of its own, which [Buffer.Share] neither moves nor shares with its pool.
 	Shareable BufferFlag = raw.FCU_BUFFER_SHAREABLE
 )
 

@@ -3,7 +3,9 @@
 #include "buffer/loan.h"
 
 #include "buffer/calls.gen.h"
+#include "buffer/import.h"
 #include "heap/janitor.h"
+#include "stream/barrier.h"
 
 typedef struct {
     fcu_block block;
@@ -11,13 +13,27 @@ typedef struct {
     fcu_loan_terms terms;
 } loan;
 
+static void carry_out_ending(const fcu_loan_terms *terms)
+{
+    if (terms->ending == FCU_UNREGISTER)
+        (void)FCU_TRY(MemHostUnregister, FCU_AS_NATIVE(terms->to_end));
+    else if (terms->ending == FCU_CLOSE_IPC)
+        (void)FCU_TRY(IpcCloseMemHandle, terms->to_end);
+    else if (terms->ending == FCU_CLOSE_IMPORT)
+        fcu_import_close(terms->to_end, false);
+}
+
 static void end_loan(fcu_block *block, bool abandoned)
 {
     const loan *ended = (loan *)block;
-    if (!abandoned && ended->terms.ending != FCU_LEAVE_MEMORY) {
+    if (ended->terms.ending == FCU_CLOSE_IMPORT && abandoned)
+        fcu_import_close(ended->terms.to_end, true);
+    if (ended->terms.ending != FCU_LEAVE_MEMORY && !abandoned) {
+        /* The driver's other endings wait for bare work themselves. */
+        if (ended->terms.ending == FCU_CLOSE_IMPORT)
+            (void)fcu_barrier(block->heap->context);
         fcu_errand errand = fcu_errand_begin(block->heap->context);
-        (void)(ended->terms.ending == FCU_UNREGISTER ? FCU_TRY(MemHostUnregister, FCU_AS_NATIVE(ended->terms.to_end))
-                                                     : FCU_TRY(IpcCloseMemHandle, ended->terms.to_end));
+        carry_out_ending(&ended->terms);
         fcu_errand_end(errand);
     }
     if (ended->terms.notice)
@@ -61,7 +77,7 @@ static fcu_block *allocation_at(fcu_call *call, fcu_heap *heap, uint64_t start, 
     return NULL;
 }
 
-bool fcu_lend(fcu_call *call, const fcu_loan_terms *terms, uint64_t *buffer)
+static bool issue_loan(fcu_call *call, const fcu_loan_terms *terms, uint64_t *buffer)
 {
     fcu_buffer lent = {.bytes = terms->bytes, .type = terms->type, .flags = terms->flags};
     uint64_t address = terms->address;
@@ -87,6 +103,16 @@ bool fcu_lend(fcu_call *call, const fcu_loan_terms *terms, uint64_t *buffer)
         fcu_block_release(lent.block);
     fcu_block_release(lent.ledger);
     return issued;
+}
+
+bool fcu_lend(fcu_call *call, const fcu_loan_terms *terms, uint64_t *buffer)
+{
+    fcu_lock(&fcu_order_lock);
+    bool lent = issue_loan(call, terms, buffer);
+    fcu_unlock(&fcu_order_lock);
+    if (!lent)
+        carry_out_ending(terms);
+    return lent;
 }
 
 static bool check_range(fcu_call *call, uint64_t address, uint64_t bytes)
@@ -125,12 +151,7 @@ static bool lend_registered(fcu_call *call, fcu_loan_terms *terms, bool register
         terms->ending = FCU_UNREGISTER;
         terms->to_end = terms->address;
     }
-    fcu_lock(&fcu_order_lock);
-    bool lent = fcu_lend(call, terms, buffer);
-    fcu_unlock(&fcu_order_lock);
-    if (!lent && registers)
-        (void)FCU_TRY(MemHostUnregister, FCU_AS_NATIVE(terms->address));
-    return lent;
+    return fcu_lend(call, terms, buffer);
 }
 
 bool fcu_do_BufferWrap(fcu_call *call, uint64_t ctx, uint64_t *buffer, uint64_t address, uint64_t bytes, uint32_t type,

@@ -1,11 +1,11 @@
-/* Buffers of memory that is not the heap's. Needs fcu_order_lock. */
+/* Buffers of memory that is not the heap's. */
 #ifndef FCU_BUFFER_LOAN_H
 #define FCU_BUFFER_LOAN_H
 
 #include "buffer/view.h"
 #include "stream/notifier.h"
 
-typedef enum { FCU_LEAVE_MEMORY, FCU_UNREGISTER, FCU_CLOSE_IPC } fcu_loan_ending;
+typedef enum { FCU_LEAVE_MEMORY, FCU_UNREGISTER, FCU_CLOSE_IPC, FCU_CLOSE_IMPORT } fcu_loan_ending;
 
 typedef struct {
     uint64_t address, bytes;
@@ -15,7 +15,8 @@ typedef struct {
     fcu_notice *notice; /* optional */
 } fcu_loan_terms;
 
-/* In the call's context, which it must have entered. On failure, the ending and the notice are still the caller's. */
+/* In the call's context, which it must have entered, and with no lock. On failure it carries out the ending, and the
+   notice is still the caller's. */
 bool fcu_lend(fcu_call *call, const fcu_loan_terms *terms, uint64_t *buffer);
 
 #endif

@@ -1,20 +1,27 @@
-/* Sharing a buffer with another process. The driver shares no pool memory this way, so such a block first moves. */
+/* Sharing a buffer with another process. A pooled block moves to memory of its own if it can, so that the other process
+   gets nothing else and needs nothing more of this one. Otherwise it is offered where it is. */
 #include "buffer/calls.gen.h"
 
+#include "buffer/import.h"
 #include "buffer/job.h"
 #include "buffer/loan.h"
+#include "buffer/offer.h"
+#include "heap/pool.h"
 
 _Static_assert(sizeof(fcu_buffer_share) == FCU_BUFFER_SHARE_SIZE, "the header promises this size");
 
 static const char magic[sizeof((fcu_buffer_share){0}).magic] = {'f', 'c', 'u', 'B'};
 
-static bool need_movable(fcu_call *call, const fcu_block *block)
+static bool is_movable(const fcu_block *block)
 {
-    return (!block->is_exposed && !block->shadows) ||
-           fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
-                    "sharing would move the buffer out of the pool, but %s. Share it before that, make it with "
-                    "FCU_BUFFER_SHAREABLE, or share a copy.",
-                    block->shadows ? "a graph uses it where it is" : "its address has been given out");
+    return block->kind == FCU_POOLED && !block->is_exposed && !block->shadows;
+}
+
+static bool should_move(const fcu_block *block)
+{
+    enum { ROUNDING = 2 << 20 };
+    return is_movable(block) &&
+           (!block->heap->is_exportable || block->bytes + ROUNDING <= fcu_free_on_device(block->heap));
 }
 
 static void swap_memory(fcu_block *pooled, fcu_block *plain)
@@ -33,7 +40,7 @@ static void swap_memory(fcu_block *pooled, fcu_block *plain)
 static bool move_out_of_pool(fcu_job *job, fcu_block *block)
 {
     fcu_call *call = job->call;
-    fcu_block *plain = need_movable(call, block) ? fcu_job_make_block(job, FCU_PLAIN, block->bytes) : NULL;
+    fcu_block *plain = fcu_job_make_block(job, FCU_PLAIN, block->bytes);
     if (!plain)
         return false;
     const fcu_stream *stream = fcu_heap_copying_stream(call, block->heap);
@@ -41,7 +48,7 @@ static bool move_out_of_pool(fcu_job *job, fcu_block *block)
         bool copied = FCU_DRIVER(call, MemcpyAsync, plain->address, block->address, block->bytes, stream->native) &&
                       FCU_DRIVER(call, StreamSynchronize, stream->native);
         fcu_job_finish(job);
-        if (copied && block->kind == FCU_POOLED && need_movable(call, block))
+        if (copied && is_movable(block))
             swap_memory(block, plain);
     }
     fcu_block_release(plain);
@@ -62,7 +69,7 @@ static bool share(fcu_job *job, const fcu_buffer *buffer, fcu_buffer_share *made
     if (buffer->flags & FCU_BUFFER_PINNED || buffer->is_variable)
         return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                         "pinned memory and modules' variables cannot be shared. Share a copy on the device.");
-    bool moves = block->kind == FCU_POOLED;
+    bool moves = should_move(block);
     if (moves)
         fcu_job_touch(job, block, (fcu_span){block->address, block->address + block->bytes, FCU_WRITES});
     if (!fcu_job_place_outside_capture(job) || !fcu_enter(call) || !fcu_relax_capture(call) ||
@@ -70,6 +77,10 @@ static bool share(fcu_job *job, const fcu_buffer *buffer, fcu_buffer_share *made
         return false;
     block->is_wild = block->is_unwanted = true;
     made->offset = fcu_buffer_address(buffer) - block->address;
+    if (block->kind == FCU_POOLED)
+        return fcu_offer_block(call, block, &made->offer, &made->exported) ||
+               fcu_explain(call, "The buffer cannot move out of the pool either. Share it before a graph or another "
+                                 "library has its address, make it with FCU_BUFFER_SHAREABLE, or share a copy.");
     return FCU_DRIVER(call, IpcGetMemHandle, &made->allocation, block->address) ||
            fcu_explain(call, "The driver cannot share the kind of memory that this buffer wraps. Share a copy.");
 }
@@ -96,25 +107,23 @@ static bool check_share(fcu_call *call, const fcu_buffer_share *given)
            fcu_buffer_check_flags(call, given->flags, FCU_BUFFER_READ_ONLY | FCU_BUFFER_UNORDERED);
 }
 
+static bool open_memory(fcu_call *call, fcu_buffer_share *given, CUdeviceptr *start)
+{
+    if (!given->offer.door)
+        return FCU_DRIVER(call, IpcOpenMemHandle, start, given->allocation, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS) ||
+               fcu_explain(call, "A shared buffer opens only in another process, and only while its maker keeps it.");
+    if (fcu_is_own_offer(&given->offer))
+        return fcu_fail(call, FCU_ERROR_INVALID_VALUE, "a shared buffer opens only in another process.");
+    return fcu_import_open(call, &given->offer, &given->exported, start);
+}
+
 bool fcu_do_BufferOpen(fcu_call *call, uint64_t *buffer, fcu_buffer_share *given)
 {
     CUdeviceptr start = 0;
-    if (!check_share(call, given) || !fcu_relax_capture(call))
+    if (!check_share(call, given) || !fcu_relax_capture(call) || (given->bytes && !open_memory(call, given, &start)))
         return false;
-    if (given->bytes &&
-        !FCU_DRIVER(call, IpcOpenMemHandle, &start, given->allocation, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS))
-        return fcu_explain(call, "A shared buffer opens only in another process, and only while its maker keeps it.");
-    fcu_loan_terms terms = {start + given->offset,
-                            given->bytes,
-                            given->type,
-                            given->flags,
-                            start ? FCU_CLOSE_IPC : FCU_LEAVE_MEMORY,
-                            start,
-                            NULL};
-    fcu_lock(&fcu_order_lock);
-    bool lent = fcu_lend(call, &terms, buffer);
-    fcu_unlock(&fcu_order_lock);
-    if (!lent && start)
-        (void)FCU_TRY(IpcCloseMemHandle, start);
-    return lent;
+    fcu_loan_ending ending = given->offer.door ? FCU_CLOSE_IMPORT : FCU_CLOSE_IPC;
+    fcu_loan_terms terms = {
+        start + given->offset, given->bytes, given->type, given->flags, start ? ending : FCU_LEAVE_MEMORY, start, NULL};
+    return fcu_lend(call, &terms, buffer);
 }

@@ -91,7 +91,7 @@ static inline bool run_MemAddressReserve(fcu_call *call, uint64_t *address, uint
     if (!(FCU_NEED(call, MemAddressReserve) &&
           fcu_not_null(call, address, "address")))
         return false;
-    if (!(fcu_check(call, fcu_driver.MemAddressReserve(&address_, (size_t)bytes, (size_t)alignment, (CUdeviceptr)wanted_address, (unsigned long long)flags))))
+    if (!(fcu_do_MemAddressReserve(call, &address_, (size_t)bytes, (size_t)alignment, (CUdeviceptr)wanted_address, (unsigned long long)flags)))
         return false;
     *address = (uint64_t)address_;
     return true;
@@ -288,7 +288,7 @@ static inline bool run_MemUnmap(fcu_call *call, uint64_t address, uint64_t bytes
     if (fcu_in_callback())
         return fcu_postpone(call, (fcu_postponed){replay_MemUnmap, {(uint64_t)address, (uint64_t)bytes}, 0});
     return fcu_relax_capture(call) &&
-           fcu_check(call, fcu_driver.MemUnmap((CUdeviceptr)address, (size_t)bytes));
+           fcu_do_MemUnmap(call, (CUdeviceptr)address, (size_t)bytes);
 }
 
 int32_t fcuMemUnmap(uint64_t address, uint64_t bytes)

@@ -55,6 +55,9 @@ typedef struct {
     CUmemoryPool pool;       /* NULL if the device has none */
     uint64_t pooled;         /* the bytes that are allocated from it */
     uint64_t threshold_base; /* `pooled`, when the pool was last told how much to keep */
+    bool is_exportable;      /* as a file descriptor */
+    int exported;            /* that descriptor, or -1 */
+    CUresult export_refusal; /* by the system */
     uint64_t peers;          /* a bit for each device that may use it */
     fcu_stream *allocating;  /* waits for nothing, so its memory is ready at once */
     fcu_stream *copying;     /* for copies that are complete on return */
@@ -86,6 +89,8 @@ struct fcu_block {
     bool is_unwanted; /* by the cache: it is on its way out, or another process may still have it */
     bool is_indexed;
     bool stalls; /* giving it back holds up every launch until the device is idle */
+
+    uint64_t secret; /* with which another process may open it where it is; else 0 */
 
     uint64_t guarded_bytes; /* under FLATCU_DEBUG, of the buffer between its guards; else 0 */
     uint32_t guard_pattern;

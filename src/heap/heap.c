@@ -57,12 +57,7 @@ static void free_memory(fcu_heap *heap, const fcu_block_list *blocks, bool aband
         else if (!abandoned && block->kind != FCU_FOREIGN)
             fcu_pool_free_now(block);
     }
-    if (!abandoned && heap->pool) {
-        fcu_errand errand = fcu_errand_begin(heap->context);
-        (void)FCU_TRY(StreamSynchronize, heap->allocating->native);
-        (void)FCU_TRY(MemPoolDestroy, heap->pool);
-        fcu_errand_end(errand);
-    }
+    fcu_pool_close(heap, abandoned);
     fcu_lock(&fcu_order_lock);
 }
 
@@ -137,16 +132,6 @@ bool fcu_heap_trim(fcu_call *call, fcu_heap *heap, fcu_account *account, fcu_dea
     return trimmed;
 }
 
-static uint64_t free_on_device(const fcu_heap *heap)
-{
-    size_t free_bytes = 0;
-    size_t total = 0;
-    fcu_errand errand = fcu_errand_begin(heap->context);
-    (void)FCU_TRY(MemGetInfo, &free_bytes, &total);
-    fcu_errand_end(errand);
-    return free_bytes;
-}
-
 static double mebibytes(uint64_t bytes)
 {
     return (double)bytes / (1 << 20);
@@ -161,7 +146,7 @@ static void refuse_for_memory(fcu_call *call, const fcu_heap *heap, const fcu_ac
                  mebibytes(bytes), mebibytes(account->used));
         return;
     }
-    uint64_t free_bytes = free_on_device(heap);
+    uint64_t free_bytes = fcu_free_on_device(heap);
     uint64_t cached = fcu_heap_cached(heap, account);
     uint64_t known = free_bytes + account->used + cached;
     fcu_fail(
@@ -185,7 +170,7 @@ static bool give_memory(fcu_call *call, fcu_block *block, fcu_stream *stream, fc
     CUresult status = fcu_pool_allocate(block, stream);
     /* Only what could help is worth waiting for. */
     if (status == CUDA_ERROR_OUT_OF_MEMORY &&
-        (account == &heap->on_host || block->bytes <= free_on_device(heap) + fcu_heap_cached(heap, account))) {
+        (account == &heap->on_host || block->bytes <= fcu_free_on_device(heap) + fcu_heap_cached(heap, account))) {
         if (!fcu_heap_trim(call, heap, account, deadline))
             return false;
         status = fcu_pool_allocate(block, NULL);
@@ -280,7 +265,7 @@ void fcu_block_release_slowly(fcu_block *block)
     block->when_alone = NULL;
     block->born_in = NULL;
     block->is_wild = false;
-    block->guarded_bytes = 0;
+    block->secret = block->guarded_bytes = 0;
     if (block->kind != FCU_FOREIGN)
         fcu_account_of(heap, block->kind)->used -= block->bytes;
     if (block->kind != FCU_FOREIGN || block->end)

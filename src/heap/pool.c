@@ -1,5 +1,8 @@
 #include "heap/pool.h"
 
+#include "driver/loader.h"
+#include "memory/pool.h"
+#include "os/door.h"
 #include "stream/registry.h"
 
 enum {
@@ -9,6 +12,7 @@ enum {
     /* This part of the device's memory is given back before the drop returns, and less a moment later. */
     PROMPT_FRACTION = 64,
     MOST_PEERS = 64,
+    KNOWN_TO_TRIM_EXPORTABLE = 13000,
 };
 
 /* The driver's threshold counts the memory in use too. */
@@ -22,6 +26,39 @@ static void adjust_threshold(fcu_heap *heap, bool always)
     (void)FCU_TRY(MemPoolSetAttribute, heap->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
 }
 
+static CUresult create_pool(fcu_heap *heap, CUmemAllocationHandleType handle_types)
+{
+    CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .handleTypes = handle_types,
+                                 .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = heap->device}};
+    return FCU_TRY(MemPoolCreate, &heap->pool, &properties);
+}
+
+static bool gives_memory_back(const fcu_heap *heap)
+{
+    CUdeviceptr address = 0;
+    CUstream stream = heap->allocating->native;
+    return FCU_TRY(MemAllocFromPoolAsync, &address, 1, heap->pool, stream) == CUDA_SUCCESS &&
+           FCU_TRY(MemFreeAsync, address, stream) == CUDA_SUCCESS &&
+           FCU_TRY(StreamSynchronize, stream) == CUDA_SUCCESS &&
+           FCU_TRY(MemPoolTrimTo, heap->pool, 0) == CUDA_SUCCESS && !fcu_pool_reserved(heap);
+}
+
+/* NVIDIA says that such a pool keeps all its memory. From 13.0 on it does not, and older drivers are put to the test.
+ */
+static bool create_exportable(fcu_heap *heap)
+{
+    const CUmemAllocationHandleType descriptor = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    int types = 0;
+    (void)FCU_TRY(DeviceGetAttribute, &types, CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES, heap->device);
+    bool is_made = types & descriptor && create_pool(heap, descriptor) == CUDA_SUCCESS;
+    bool suits = is_made && (fcu_driver_version() >= KNOWN_TO_TRIM_EXPORTABLE || gives_memory_back(heap));
+    if (is_made && !suits)
+        (void)FCU_TRY(MemPoolDestroy, heap->pool);
+    fcu_log_clear();
+    return suits;
+}
+
 static bool open_in_context(fcu_call *call, fcu_heap *heap)
 {
     int has_pools = 0;
@@ -31,20 +68,20 @@ static bool open_in_context(fcu_call *call, fcu_heap *heap)
         !FCU_DRIVER(call, DeviceGetAttribute, &has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, heap->device))
         return false;
     heap->device_bytes = total;
+    heap->exported = -1;
     if (!has_pools)
         return true;
-    CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                 .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = heap->device}};
-    if (!FCU_DRIVER(call, MemPoolCreate, &heap->pool, &properties))
+    heap->allocating = fcu_stream_of_our_own(call, heap->context);
+    heap->is_exportable = heap->allocating && create_exportable(heap);
+    if (!heap->allocating || (!heap->is_exportable && !fcu_check(call, create_pool(heap, CU_MEM_HANDLE_TYPE_NONE))))
         return false;
     /* The driver must not make the allocating stream wait for others. */
     int allowed = 0;
     adjust_threshold(heap, true);
     if (FCU_DRIVER(call, MemPoolSetAttribute, heap->pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &allowed))
-        heap->allocating = fcu_stream_of_our_own(call, heap->context);
-    if (!heap->allocating)
-        (void)FCU_TRY(MemPoolDestroy, heap->pool);
-    return heap->allocating != NULL;
+        return true;
+    (void)FCU_TRY(MemPoolDestroy, heap->pool);
+    return false;
 }
 
 bool fcu_pool_open(fcu_call *call, fcu_heap *heap)
@@ -53,6 +90,35 @@ bool fcu_pool_open(fcu_call *call, fcu_heap *heap)
     bool opened = open_in_context(call, heap);
     fcu_errand_end(errand);
     return opened;
+}
+
+/* After the system has refused an export, the driver frees memory twice in another, or if the pool is destroyed. */
+void fcu_pool_close(const fcu_heap *heap, bool abandoned)
+{
+    fcu_descriptor_close(heap->exported);
+    if (abandoned || !heap->pool)
+        return;
+    fcu_errand errand = fcu_errand_begin(heap->context);
+    (void)FCU_TRY(StreamSynchronize, heap->allocating->native);
+    (void)(heap->export_refusal ? FCU_TRY(MemPoolTrimTo, heap->pool, 0) : FCU_TRY(MemPoolDestroy, heap->pool));
+    fcu_errand_end(errand);
+}
+
+bool fcu_pool_export(fcu_call *call, fcu_heap *heap)
+{
+    int descriptor = -1;
+    if (heap->exported >= 0)
+        return true;
+    CUresult status = heap->export_refusal ? heap->export_refusal
+                                           : FCU_TRY(MemPoolExportToShareableHandle, &descriptor, heap->pool,
+                                                     CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+    if (fcu_is_refusal_by_system(status))
+        heap->export_refusal = status;
+    if (!fcu_check(call, status))
+        return false;
+    fcu_descriptor_keep_private(descriptor);
+    heap->exported = descriptor;
+    return true;
 }
 
 static bool has_freed(const fcu_heap *heap, fcu_stream *stream, uint64_t bytes)
@@ -215,4 +281,14 @@ uint64_t fcu_pool_reserved(const fcu_heap *heap)
     if (heap->pool)
         (void)FCU_TRY(MemPoolGetAttribute, heap->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
     return reserved;
+}
+
+uint64_t fcu_free_on_device(const fcu_heap *heap)
+{
+    size_t free_bytes = 0;
+    size_t total = 0;
+    fcu_errand errand = fcu_errand_begin(heap->context);
+    (void)FCU_TRY(MemGetInfo, &free_bytes, &total);
+    fcu_errand_end(errand);
+    return free_bytes;
 }

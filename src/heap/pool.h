@@ -8,6 +8,12 @@
 /* Learns about the device, and makes the pool if it can have one. */
 bool fcu_pool_open(fcu_call *call, fcu_heap *heap);
 
+/* Once its memory has been freed, and with no lock. With `abandoned`, the driver is out of reach. */
+void fcu_pool_close(const fcu_heap *heap, bool abandoned);
+
+/* Makes sure that an exportable pool has its descriptor. Needs the context entered. */
+bool fcu_pool_export(fcu_call *call, fcu_heap *heap);
+
 /* Gives a new block memory of its kind and size, and may let go of the lock meanwhile. `stream` is where it will
    probably be used, or NULL. CUDA_ERROR_OUT_OF_MEMORY is not recorded as a failure. */
 CUresult fcu_pool_allocate(fcu_block *block, fcu_stream *stream);
@@ -28,6 +34,8 @@ CUresult fcu_pool_trim(const fcu_heap *heap);
 
 /* What the pool has from the device, in use or not. */
 uint64_t fcu_pool_reserved(const fcu_heap *heap);
+
+uint64_t fcu_free_on_device(const fcu_heap *heap);
 
 /* The most that it keeps beyond what is in use. */
 static inline uint64_t fcu_pool_limit(const fcu_heap *heap)

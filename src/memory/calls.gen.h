@@ -153,11 +153,13 @@ bool fcu_read_MEM_ALLOCATION_PROP(fcu_call *call, const fcu_options *options, CU
 bool fcu_claim_MEM_ALLOCATION_PROP(fcu_call *call, const fcu_options *options);
 bool fcu_write_MEM_ALLOCATION_PROP(fcu_call *call, const fcu_options *options, const CUmemAllocationProp *from);
 bool fcu_read_MULTICAST_OBJECT_PROP(fcu_call *call, const fcu_options *options, CUmulticastObjectProp *to);
+bool fcu_do_MemAddressReserve(fcu_call *call, CUdeviceptr *, size_t, size_t, CUdeviceptr, unsigned long long);
 bool fcu_do_MemAddressFree(fcu_call *call, CUdeviceptr, size_t);
 bool fcu_do_MemGetAllocationGranularity(fcu_call *call, size_t *, CUmemAllocationProp *, CUmemAllocationGranularity_flags);
 bool fcu_do_MemCreate(fcu_call *call, uint64_t *, size_t, CUmemAllocationProp *, unsigned long long);
 bool fcu_do_MemRetainAllocationHandle(fcu_call *call, uint64_t *, CUdeviceptr);
 bool fcu_do_MemRelease(fcu_call *call, uint64_t allocation);
+bool fcu_do_MemUnmap(fcu_call *call, CUdeviceptr, size_t);
 bool fcu_do_MemSetAccess(fcu_call *call, CUdeviceptr, size_t, CUmemAccessDesc *, size_t);
 bool fcu_do_MemGetAccess(fcu_call *call, unsigned long long *, CUmemLocation, CUdeviceptr);
 bool fcu_do_MulticastCreate(fcu_call *call, uint64_t *, CUmulticastObjectProp *);

@@ -7,6 +7,11 @@
 /* Gives a pool that the call has just made its handle. One imported from another process has no properties. */
 bool fcu_adopt_pool(fcu_call *call, CUmemoryPool native, const CUmemPoolProps *properties, uint64_t *handle);
 
+static inline bool fcu_is_refusal_by_system(CUresult status)
+{
+    return status == CUDA_ERROR_NOT_PERMITTED || status == CUDA_ERROR_OPERATING_SYSTEM;
+}
+
 /* After an export that the system refuses, the driver frees the same memory at the next export and at the pool's end.
    So it gets neither, and the pool is only emptied. */
 CUresult fcu_export_pool(fcu_call *call, void *shareable, CUmemoryPool pool, CUmemAllocationHandleType type,

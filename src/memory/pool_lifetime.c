@@ -138,7 +138,7 @@ CUresult fcu_export_pool(fcu_call *call, void *shareable, CUmemoryPool pool, CUm
     fcu_lock(&lock);
     CUresult status = origin && origin->refusal ? origin->refusal
                                                 : FCU_TRY(MemPoolExportToShareableHandle, shareable, pool, type, flags);
-    if (origin && (status == CUDA_ERROR_NOT_PERMITTED || status == CUDA_ERROR_OPERATING_SYSTEM))
+    if (origin && fcu_is_refusal_by_system(status))
         origin->refusal = status;
     fcu_unlock(&lock);
     return status;

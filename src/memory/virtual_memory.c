@@ -3,6 +3,7 @@
 #include "memory/calls.gen.h"
 #include "memory/deferred.h"
 #include "memory/features.h"
+#include "memory/reservations.h"
 
 bool fcu_adopt_allocation(fcu_call *call, CUmemGenericAllocationHandle native, uint64_t *handle)
 {
@@ -63,7 +64,8 @@ bool fcu_do_MemRelease(fcu_call *call, uint64_t allocation)
 
 bool fcu_do_MemSetAccess(fcu_call *call, CUdeviceptr address, size_t bytes, CUmemAccessDesc *access, size_t count)
 {
-    return fcu_need_access(call, access, count) && FCU_DRIVER(call, MemSetAccess, address, bytes, access, count);
+    return fcu_need_access(call, access, count) && fcu_need_reserved(call, address, bytes) &&
+           FCU_DRIVER(call, MemSetAccess, address, bytes, access, count);
 }
 
 bool fcu_do_MemGetAccess(fcu_call *call, unsigned long long *flags, CUmemLocation location, CUdeviceptr address)
@@ -83,13 +85,9 @@ bool fcu_do_MulticastCreate(fcu_call *call, uint64_t *multicast, CUmulticastObje
     return false;
 }
 
-bool fcu_do_MemAddressFree(fcu_call *call, CUdeviceptr address, size_t bytes)
+bool fcu_do_MemUnmap(fcu_call *call, CUdeviceptr address, size_t bytes)
 {
-    if (FCU_DRIVER(call, MemAddressFree, address, bytes))
-        return true;
-    return call->status == FCU_ERROR_INVALID_VALUE &&
-           fcu_explain(call,
-                       "Pass the address and size of a whole reservation, after fcuMemUnmap of all that is in it.");
+    return fcu_need_reserved(call, address, bytes) && FCU_DRIVER(call, MemUnmap, address, bytes);
 }
 
 bool fcu_do_MemMapArrayAsync(fcu_call *call, CUarrayMapInfo *changes, unsigned int count, CUstream stream)

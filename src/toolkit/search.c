@@ -72,7 +72,7 @@ static bool is_better(const struct candidate *candidate, const struct candidate 
     return fcu_dotted_compare(a->version, b->version) > 0;
 }
 
-static void accept(struct search *search, const struct candidate *found)
+static void take_candidate(struct search *search, const struct candidate *found)
 {
     struct candidate *candidate = fcu_arena_allocate(search->arena, sizeof *candidate);
     if (!candidate)
@@ -101,13 +101,13 @@ static void consider_library(struct search *search, const struct fcu_installatio
     if (problem)
         note(search, file->path, problem);
     else if (assembly.loaded_rank > 0 || search->place->origin != FCU_TOOLKIT_ORIGIN_LOADED)
-        accept(search, &(struct candidate){.answer = {.path = file->path,
-                                                      .installation = installation,
-                                                      .identity = assembly.identity,
-                                                      .load_order = assembly.load_order,
-                                                      .links = assembly.links},
-                                           .resolved = file->resolved,
-                                           .loaded_rank = assembly.loaded_rank});
+        take_candidate(search, &(struct candidate){.answer = {.path = file->path,
+                                                              .installation = installation,
+                                                              .identity = assembly.identity,
+                                                              .load_order = assembly.load_order,
+                                                              .links = assembly.links},
+                                                   .resolved = file->resolved,
+                                                   .loaded_rank = assembly.loaded_rank});
 }
 
 static void search_libraries(struct search *search, const struct fcu_installation *installation)
@@ -140,13 +140,13 @@ static void consider_file(struct search *search, const struct fcu_installation *
         problem = fit(search, &candidate.answer.identity);
         fits |= !problem;
         if (!problem)
-            accept(search, &candidate);
+            take_candidate(search, &candidate);
     }
     if (!has_library) {
         candidate.answer.identity = fcu_inventory_identify(installation, NULL, FCU_CUDA_ANY);
         problem = fit(search, &candidate.answer.identity);
         if (!problem)
-            accept(search, &candidate);
+            take_candidate(search, &candidate);
     }
     if (problem && !fits)
         note(search, path, problem);

@@ -809,8 +809,8 @@ func BufferGetAddress(address *uint64, buffer uint64, timeoutNs uint64) error {
 // BufferShare is fcuBufferShare. Waits for a device buffer's writers, and gives the bytes with which another process
 // opens it. Keep the buffer for as long as the other process uses it. Each process orders only its own work. May block.
 // timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call
-// gives FCU_ERROR_NOT_READY. FCU_ERROR_ILLEGAL_STATE: The buffer has to move out of the pool, but a graph or another
-// library has its address. Use FCU_BUFFER_SHAREABLE.
+// gives FCU_ERROR_NOT_READY. FCU_ERROR_NOT_SUPPORTED: A graph or another library has its address, and the driver cannot
+// share the pool. Use FCU_BUFFER_SHAREABLE.
 func BufferShare(share unsafe.Pointer, shareSize uint64, buffer uint64, timeoutNs uint64) error {
 	return errorOf(C.go_fcuBufferShare((*C.char)(share), C.uint64_t(shareSize), C.uint64_t(buffer), C.uint64_t(timeoutNs)))
 }
@@ -4445,12 +4445,14 @@ func MemMap(address uint64, bytes uint64, offset uint64, allocation uint64, flag
 }
 
 // MemUnmap is fcuMemUnmap. Unmaps whole mappings, and leaves their addresses reserved. May block. Fit for a finalizer.
+// FCU_ERROR_INVALID_VALUE: The range leaves the reservations in which it starts.
 func MemUnmap(address uint64, bytes uint64) error {
 	return errorOf(C.go_fcuMemUnmap(C.uint64_t(address), C.uint64_t(bytes)))
 }
 
 // MemSetAccess is fcuMemSetAccess. Says which locations may use a mapped range, with one item for each. May block.
-// Keys: FCU_OPT_MEM_ACCESS_DESC_...
+// Keys: FCU_OPT_MEM_ACCESS_DESC_... FCU_ERROR_INVALID_VALUE: The range leaves the reservations in which it starts, or
+// is not all mapped.
 func MemSetAccess(address uint64, bytes uint64, options *uint64, optionCount uint64) error {
 	return errorOf(C.go_fcuMemSetAccess(C.uint64_t(address), C.uint64_t(bytes), (*C.uint64_t)(unsafe.Pointer(options)), C.uint64_t(optionCount)))
 }

@@ -56,7 +56,7 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 26 fcuBufferAcquire(address::Ptr{UInt64}, buffer::UInt64, access::Int32 in BufferAccess, stream::UInt64, timeout_ns::UInt64)
 "Gives a buffer's device address, for work whose order is the caller's concern. It waits for the buffer to be made, zeroed or uploaded. From then on, a host access that names no stream waits for every stream that flatcu knows. May block. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY."
 @entry 27 fcuBufferGetAddress(address::Ptr{UInt64}, buffer::UInt64, timeout_ns::UInt64)
-"Waits for a device buffer's writers, and gives the bytes with which another process opens it. Keep the buffer for as long as the other process uses it. Each process orders only its own work. May block. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY. FCU_ERROR_ILLEGAL_STATE: The buffer has to move out of the pool, but a graph or another library has its address. Use FCU_BUFFER_SHAREABLE."
+"Waits for a device buffer's writers, and gives the bytes with which another process opens it. Keep the buffer for as long as the other process uses it. Each process orders only its own work. May block. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY. FCU_ERROR_NOT_SUPPORTED: A graph or another library has its address, and the driver cannot share the pool. Use FCU_BUFFER_SHAREABLE."
 @entry 28 fcuBufferShare(share::Ptr{Cvoid}, share_size::UInt64, buffer::UInt64, timeout_ns::UInt64)
 "Makes a buffer of the memory that another process has shared. May block. buffer: The caller ends it with fcuBufferDestroy."
 @entry 29 fcuBufferOpen(ctx::UInt64, buffer::Ptr{UInt64}, share::Ptr{Cvoid}, share_size::UInt64)
@@ -1104,9 +1104,9 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 550 fcuMemGetAllocationPropertiesFromHandle(options::Ptr{UInt64}, option_count::UInt64, allocation::UInt64)
 "Maps an allocation at reserved addresses, where nothing may use it before fcuMemSetAccess. fcuMemUnmap undoes it. May block. offset: Into the allocation; must be 0 for now. flags: Must be 0. FCU_ERROR_INVALID_VALUE: The range is not reserved, is mapped already, or is no multiple of the granularity."
 @entry 551 fcuMemMap(address::UInt64, bytes::UInt64, offset::UInt64, allocation::UInt64, flags::UInt64)
-"Unmaps whole mappings, and leaves their addresses reserved. May block. Fit for a finalizer."
+"Unmaps whole mappings, and leaves their addresses reserved. May block. Fit for a finalizer. FCU_ERROR_INVALID_VALUE: The range leaves the reservations in which it starts."
 @entry 552 fcuMemUnmap(address::UInt64, bytes::UInt64)
-"Says which locations may use a mapped range, with one item for each. May block. Keys: FCU_OPT_MEM_ACCESS_DESC_..."
+"Says which locations may use a mapped range, with one item for each. May block. Keys: FCU_OPT_MEM_ACCESS_DESC_... FCU_ERROR_INVALID_VALUE: The range leaves the reservations in which it starts, or is not all mapped."
 @entry 553 fcuMemSetAccess(address::UInt64, bytes::UInt64, options::Ptr{UInt64}, option_count::UInt64)
 "Gives the access that a location has to a mapped address. flags: One of MemAccess (FCU_MEM_ACCESS_FLAGS_PROT_NONE, FCU_MEM_ACCESS_FLAGS_PROT_READ, FCU_MEM_ACCESS_FLAGS_PROT_READWRITE). location_type: One of MemLocationType (FCU_MEM_LOCATION_TYPE_...). location_id: A device, or a NUMA node of the host, as location_type says."
 @entry 554 fcuMemGetAccess(flags::Ptr{UInt64}, location_type::Int32 in MemLocationType, location_id::Int32, address::UInt64)
@@ -1303,7 +1303,7 @@ const FCU_BUFFER_UNORDERED = 16
 const FCU_BUFFER_REGISTER = 32
 const FCU_BUFFER_READ = 0
 const FCU_BUFFER_WRITE = 1
-const FCU_BUFFER_SHARE_SIZE = 96
+const FCU_BUFFER_SHARE_SIZE = 128
 const FCU_COMM_SUM = 0
 const FCU_COMM_PRODUCT = 1
 const FCU_COMM_MAX = 2

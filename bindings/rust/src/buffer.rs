@@ -59,7 +59,7 @@ impl<T: Plain> Buffer<T> {
         Self::create(queue, len, sys::FCU_BUFFER_ZEROED)
     }
 
-    /// Zeros that can be [shared](Self::share) even after a graph or another library has their address.
+    /// Zeros in memory of their own, which [`share`](Self::share) neither moves nor shares with its pool.
     pub fn shareable(queue: &impl Queue, len: usize) -> Result<Self> {
         Self::create(queue, len, sys::FCU_BUFFER_ZEROED | sys::FCU_BUFFER_SHAREABLE)
     }

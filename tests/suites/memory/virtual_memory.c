@@ -33,6 +33,72 @@ TEST(memory_keeps_its_contents_from_one_mapping_to_the_next)
     assert_ok(fcuMemRelease(allocation));
 }
 
+static void map_with_word(uint64_t address, uint32_t word)
+{
+    uint64_t allocation = new_granule();
+    assert_ok(fcuMemMap(address, granularity(), 0, allocation, 0));
+    assert_ok(fcuMemSetAccess(address, granularity(), OPTIONS(ACCESS(0, READ_WRITE))));
+    assert_ok(fcuMemRelease(allocation));
+    write_word(address, word);
+}
+
+TEST(a_range_that_leaves_its_reservation_harms_no_other)
+{
+    uint64_t unit = granularity(), own;
+    CUdeviceptr foreign;
+    assert_ok(fcuMemAddressReserve(&own, unit, 0, 0, 0));
+    ck_assert_int_eq(DRIVER(cuMemAddressReserve, 10020)(&foreign, 2 * unit, 0, own + unit, 0), CUDA_SUCCESS);
+    map_with_word(own, 1);
+    map_with_word(foreign, 2);
+    map_with_word(foreign + unit, 3);
+    const uint64_t ranges[][2] = {{own, 2 * unit},      {own, UINT64_C(1) << 63},     {own, -unit},
+                                  {foreign, -2 * unit}, {foreign, UINT64_C(1) << 50}, {unit, UINT64_C(1) << 63}};
+    for (size_t i = 0; i < LENGTH(ranges); i++) {
+        assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemUnmap(ranges[i][0], ranges[i][1]), "another library's");
+        assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemSetAccess(ranges[i][0], ranges[i][1], OPTIONS(ACCESS(0, 0))),
+                     "another library's");
+    }
+    ck_assert(read_word(own) == 1 && read_word(foreign) == 2 && read_word(foreign + unit) == 3);
+    unmap_granule(own);
+    assert_ok(fcuMemUnmap(foreign, 2 * unit));
+    assert_ok(fcuMemAddressFree(foreign, 2 * unit));
+}
+
+TEST(many_reservations_are_told_apart_in_any_order)
+{
+    enum { COUNT = 40, STEP = 7 };
+    uint64_t unit = granularity(), addresses[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        assert_ok(fcuMemAddressReserve(&addresses[i], unit, 0, 0, 0));
+        map_with_word(addresses[i], i);
+    }
+    for (int i = 0; i < COUNT; i++) {
+        uint64_t address = addresses[i * STEP % COUNT];
+        unmap_granule(address);
+        assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemUnmap(address, unit), "only 0 are reserved");
+    }
+}
+
+TEST(one_call_spans_reservations_that_lie_end_to_end)
+{
+    uint64_t unit = granularity(), first, second;
+    assert_ok(fcuMemAddressReserve(&first, 2 * unit, 0, 0, 0));
+    assert_ok(fcuMemAddressFree(first, 2 * unit));
+    assert_ok(fcuMemAddressReserve(&first, unit, 0, first, 0));
+    assert_ok(fcuMemAddressReserve(&second, unit, 0, first + unit, 0));
+    bool are_adjacent = second == first + unit;
+    if (are_adjacent) {
+        map_with_word(first, 1);
+        map_with_word(second, 2);
+        assert_ok(fcuMemSetAccess(first, 2 * unit, OPTIONS(ACCESS(0, READ_WRITE))));
+        assert_ok(fcuMemUnmap(first, 2 * unit));
+    }
+    assert_ok(fcuMemAddressFree(first, unit));
+    assert_ok(fcuMemAddressFree(second, unit));
+    if (!are_adjacent)
+        skip("the driver did not take the hint");
+}
+
 TEST(a_handle_lasts_until_its_last_release)
 {
     uint64_t allocation = new_granule(), address = map_granule(allocation), again, native, borrowed;

@@ -70,7 +70,7 @@ functions! {
     fn fcuBufferAcquire(address: *mut u64, buffer: u64, access: i32, stream: u64, timeout_ns: u64);
     /// Gives a buffer's device address, for work whose order is the caller's concern. It waits for the buffer to be made, zeroed or uploaded. From then on, a host access that names no stream waits for every stream that flatcu knows. May block. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY.
     fn fcuBufferGetAddress(address: *mut u64, buffer: u64, timeout_ns: u64);
-    /// Waits for a device buffer's writers, and gives the bytes with which another process opens it. Keep the buffer for as long as the other process uses it. Each process orders only its own work. May block. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY. FCU_ERROR_ILLEGAL_STATE: The buffer has to move out of the pool, but a graph or another library has its address. Use FCU_BUFFER_SHAREABLE.
+    /// Waits for a device buffer's writers, and gives the bytes with which another process opens it. Keep the buffer for as long as the other process uses it. Each process orders only its own work. May block. timeout_ns: How long to wait for earlier work, or UINT64_MAX. If it runs out, nothing has been done, and the call gives FCU_ERROR_NOT_READY. FCU_ERROR_NOT_SUPPORTED: A graph or another library has its address, and the driver cannot share the pool. Use FCU_BUFFER_SHAREABLE.
     fn fcuBufferShare(share: *mut c_void, share_size: u64, buffer: u64, timeout_ns: u64);
     /// Makes a buffer of the memory that another process has shared. May block. buffer: The caller ends it with fcuBufferDestroy.
     fn fcuBufferOpen(ctx: u64, buffer: *mut u64, share: *const c_void, share_size: u64);
@@ -1118,9 +1118,9 @@ functions! {
     fn fcuMemGetAllocationPropertiesFromHandle(options: *mut u64, option_count: u64, allocation: u64);
     /// Maps an allocation at reserved addresses, where nothing may use it before fcuMemSetAccess. fcuMemUnmap undoes it. May block. offset: Into the allocation; must be 0 for now. flags: Must be 0. FCU_ERROR_INVALID_VALUE: The range is not reserved, is mapped already, or is no multiple of the granularity.
     fn fcuMemMap(address: u64, bytes: u64, offset: u64, allocation: u64, flags: u64);
-    /// Unmaps whole mappings, and leaves their addresses reserved. May block. Fit for a finalizer.
+    /// Unmaps whole mappings, and leaves their addresses reserved. May block. Fit for a finalizer. FCU_ERROR_INVALID_VALUE: The range leaves the reservations in which it starts.
     fn fcuMemUnmap(address: u64, bytes: u64);
-    /// Says which locations may use a mapped range, with one item for each. May block. Keys: FCU_OPT_MEM_ACCESS_DESC_...
+    /// Says which locations may use a mapped range, with one item for each. May block. Keys: FCU_OPT_MEM_ACCESS_DESC_... FCU_ERROR_INVALID_VALUE: The range leaves the reservations in which it starts, or is not all mapped.
     fn fcuMemSetAccess(address: u64, bytes: u64, options: *mut u64, option_count: u64);
     /// Gives the access that a location has to a mapped address. flags: One of MemAccess (FCU_MEM_ACCESS_FLAGS_PROT_NONE, FCU_MEM_ACCESS_FLAGS_PROT_READ, FCU_MEM_ACCESS_FLAGS_PROT_READWRITE). location_type: One of MemLocationType (FCU_MEM_LOCATION_TYPE_...). location_id: A device, or a NUMA node of the host, as location_type says.
     fn fcuMemGetAccess(flags: *mut u64, location_type: i32, location_id: i32, address: u64);
@@ -1479,7 +1479,7 @@ pub const FCU_BUFFER_READ: i32 = 0;
 /// BufferAccess.
 pub const FCU_BUFFER_WRITE: i32 = 1;
 /// Sizes for buffers.
-pub const FCU_BUFFER_SHARE_SIZE: i32 = 96;
+pub const FCU_BUFFER_SHARE_SIZE: i32 = 128;
 /// CommReduction.
 pub const FCU_COMM_SUM: i32 = 0;
 /// CommReduction.
