@@ -6,14 +6,15 @@
 #include "buffer/job.h"
 #include "heap/pool.h"
 
+static fcu_memory_kind kind_for(uint32_t flags)
+{
+    return flags & FCU_BUFFER_PINNED ? FCU_PINNED : flags & FCU_BUFFER_SHAREABLE ? FCU_PLAIN : FCU_POOLED;
+}
+
 static fcu_block *make_block(fcu_job *job, uint64_t bytes, uint32_t flags)
 {
     if (bytes)
-        return fcu_job_make_block(job,
-                                  flags & FCU_BUFFER_PINNED      ? FCU_PINNED
-                                  : flags & FCU_BUFFER_SHAREABLE ? FCU_PLAIN
-                                                                 : FCU_POOLED,
-                                  bytes);
+        return fcu_job_make_block(job, kind_for(flags), bytes);
     fcu_heap *heap = fcu_heap_of(job->call, job->call->context);
     return heap ? fcu_block_make_foreign(job->call, heap, sizeof(fcu_block)) : NULL;
 }
@@ -26,34 +27,55 @@ static uint64_t gap_for_sanitizer(uint64_t bytes)
     return bytes && bytes % ALLOCATION_ALIGNMENT == 0;
 }
 
+/* The usual temporary needs no job. Needs the lock. */
+static fcu_block *take_from_cache(fcu_call *call, const fcu_buffer *wanted, uint64_t stream)
+{
+    const fcu_streams *context = (const fcu_streams *)call->context->companion;
+    if (FCU_UNLIKELY(!context || !context->heap || !wanted->bytes || fcu_under.debug || fcu_context_was_reset(context)))
+        return NULL;
+    const fcu_stream *ready = fcu_ready_stream(call, stream);
+    return ready ? fcu_block_reuse((fcu_heap *)context->heap, kind_for(wanted->flags), wanted->bytes, ready) : NULL;
+}
+
+static bool issue_first_view(fcu_call *call, fcu_buffer *buffer, fcu_block *block, uint64_t *handle)
+{
+    buffer->block = buffer->ledger = block;
+    bool issued = fcu_buffer_issue(call, buffer, handle);
+    fcu_block_release(block);
+    return issued;
+}
+
+/* The call has used the stream. */
 static bool create(fcu_call *call, uint64_t *handle, fcu_buffer buffer, uint64_t stream, uint64_t timeout_ns,
                    bool *is_guarded)
 {
-    fcu_job job;
-    if (!fcu_job_name_stream(call, &job, stream, timeout_ns))
-        return false;
-    fcu_job_lock(&job, NULL);
+    fcu_lock(&fcu_order_lock);
+    fcu_block *block = take_from_cache(call, &buffer, stream);
+    if (FCU_LIKELY(block)) {
+        bool issued = issue_first_view(call, &buffer, block, handle);
+        fcu_unlock(&fcu_order_lock);
+        return issued;
+    }
+    fcu_job job = fcu_job_on(call, stream, (fcu_deadline){timeout_ns, 0});
+    call->holds_others_up = true;
     bool is_placed = fcu_job_place(&job);
     /* A graph's buffers take turns at the same memory. */
     *is_guarded = FCU_UNLIKELY(fcu_under.debug) && buffer.bytes && buffer.bytes <= INT64_MAX && !job.recording;
     buffer.bytes = *is_guarded ? fcu_guarded_size(buffer.bytes) : buffer.bytes;
     uint64_t gap = FCU_UNLIKELY(fcu_under.sanitizer) ? gap_for_sanitizer(buffer.bytes) : 0;
-    buffer.block = buffer.ledger = is_placed ? make_block(&job, buffer.bytes + gap, buffer.flags) : NULL;
-    if (buffer.block) {
-        (void)fcu_buffer_issue(call, &buffer, handle);
-        fcu_block_release(buffer.block);
-    }
+    block = is_placed ? make_block(&job, buffer.bytes + gap, buffer.flags) : NULL;
+    if (block)
+        (void)issue_first_view(call, &buffer, block, handle);
     return fcu_job_close(&job);
 }
 
-static bool need_own_stream(fcu_call *call, uint64_t stream)
+static bool use_own_stream(fcu_call *call, uint64_t stream)
 {
-    fcu_object *object = NULL;
-    return stream <= FCU_LAST_SPECIAL_STREAM ||
-           (fcu_pin(call, stream, FCU_HANDLE_STREAM, "stream", &object) &&
-            (object->context == call->context ||
-             fcu_fail(call, FCU_ERROR_INVALID_CONTEXT,
-                      "stream is in another context than ctx. Name one of its own, or 0.")));
+    CUstream native = NULL;
+    return fcu_use_stream(call, stream, "stream", &native) &&
+           (stream <= FCU_LAST_SPECIAL_STREAM || fcu_kept_object(stream)->context == call->context ||
+            fcu_fail(call, FCU_ERROR_INVALID_CONTEXT,
+                     "stream is in another context than ctx. Name one of its own, or 0."));
 }
 
 bool fcu_do_BufferCreate(fcu_call *call, uint64_t ctx, uint64_t *buffer, uint64_t bytes, uint32_t type, uint32_t flags,
@@ -67,7 +89,7 @@ bool fcu_do_BufferCreate(fcu_call *call, uint64_t ctx, uint64_t *buffer, uint64_
                         "only a buffer on the device can be shareable, not a pinned one.");
     fcu_buffer wanted = {.bytes = bytes, .type = type, .flags = flags & ~(uint32_t)FCU_BUFFER_ZEROED};
     bool is_guarded = false;
-    if (!fcu_use_context(call, ctx) || !need_own_stream(call, stream) ||
+    if (!fcu_use_context(call, ctx) || !use_own_stream(call, stream) ||
         !create(call, buffer, wanted, stream, timeout_ns, &is_guarded))
         return false;
     if ((!is_guarded || fcu_guard_buffer(call, *buffer, bytes, stream)) &&

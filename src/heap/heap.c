@@ -205,6 +205,29 @@ static void inherit_history(fcu_block *block)
     }
 }
 
+static fcu_block *count_as_live(fcu_block *block, fcu_account *account)
+{
+    fcu_list_append(&block->heap->live, block, FCU_IN_HEAP);
+    account->used += block->bytes;
+    account->peak = account->used > account->peak ? account->used : account->peak;
+    fcu_trace_usage(block->heap);
+    return block;
+}
+
+fcu_block *fcu_block_reuse(fcu_heap *heap, fcu_memory_kind kind, uint64_t bytes, const fcu_stream *stream)
+{
+    fcu_account *account = fcu_account_of(heap, kind);
+    if (kind == FCU_PLAIN || !fcu_cache_suits(&account->cache, bytes) || heap->is_exact)
+        return NULL;
+    fcu_block *block =
+        fcu_cache_take(&account->cache, fcu_block_size(&account->cache, bytes), kind == FCU_PINNED ? NULL : stream);
+    if (!block)
+        return NULL;
+    block->references = 1;
+    inherit_history(block);
+    return count_as_live(block, account);
+}
+
 fcu_block *fcu_block_make(fcu_call *call, fcu_heap *heap, fcu_memory_kind kind, uint64_t bytes, fcu_stream *stream,
                           fcu_deadline *deadline)
 {
@@ -213,29 +236,18 @@ fcu_block *fcu_block_make(fcu_call *call, fcu_heap *heap, fcu_memory_kind kind, 
         refuse_for_memory(call, heap, account, bytes);
         return NULL;
     }
-    bytes = heap->is_exact ? bytes : fcu_block_size(&account->cache, bytes);
-    bool is_unwanted = kind == FCU_PLAIN || heap->is_exact;
-    bool is_cached = !is_unwanted && fcu_cache_suits(&account->cache, bytes);
-    fcu_block *block = is_cached ? fcu_cache_take(&account->cache, bytes, kind == FCU_PINNED ? NULL : stream) : NULL;
-    if (block) {
-        block->references = 1;
-        inherit_history(block);
-    } else {
-        block = fcu_block_new(call, heap, kind == FCU_POOLED && !heap->pool ? FCU_PLAIN : kind, sizeof *block);
-        if (!block)
-            return NULL;
-        block->bytes = bytes;
-        block->is_unwanted = is_unwanted;
-        if (!give_memory(call, block, stream, deadline) || !index_if_alone(call, block)) {
-            fcu_block_free(block);
-            return NULL;
-        }
-    }
-    fcu_list_append(&heap->live, block, FCU_IN_HEAP);
-    account->used += bytes;
-    account->peak = account->used > account->peak ? account->used : account->peak;
-    fcu_trace_usage(heap);
-    return block;
+    fcu_block *block = fcu_block_reuse(heap, kind, bytes, stream);
+    if (block)
+        return block;
+    block = fcu_block_new(call, heap, kind == FCU_POOLED && !heap->pool ? FCU_PLAIN : kind, sizeof *block);
+    if (!block)
+        return NULL;
+    block->bytes = heap->is_exact ? bytes : fcu_block_size(&account->cache, bytes);
+    block->is_unwanted = kind == FCU_PLAIN || heap->is_exact;
+    if (give_memory(call, block, stream, deadline) && index_if_alone(call, block))
+        return count_as_live(block, account);
+    fcu_block_free(block);
+    return NULL;
 }
 
 fcu_block *fcu_block_make_foreign(fcu_call *call, fcu_heap *heap, size_t size)

@@ -15,6 +15,9 @@ fcu_stream *fcu_heap_copying_stream(fcu_call *call, fcu_heap *heap);
 fcu_block *fcu_block_make(fcu_call *call, fcu_heap *heap, fcu_memory_kind kind, uint64_t bytes, fcu_stream *stream,
                           fcu_deadline *deadline);
 
+/* The same from the cache alone, with the lock held throughout. NULL, which is no failure, if it has none. */
+fcu_block *fcu_block_reuse(fcu_heap *heap, fcu_memory_kind kind, uint64_t bytes, const fcu_stream *stream);
+
 /* A live block with no memory of the heap's. `size` is as for fcu_block_new. */
 fcu_block *fcu_block_make_foreign(fcu_call *call, fcu_heap *heap, size_t size);
 

@@ -24,18 +24,24 @@ static FCU_ALWAYS_INLINE bool fcu_launch_directly(fcu_call *call, uint64_t key, 
         fcu_unlock(&fcu_order_lock);
         return false;
     }
-    alignas(16) char packed[FCU_KNOWN_BYTES];
-    memcpy(packed, args, launch->bytes);
-    for (size_t i = launch->pointer_count; i--;)
-        memcpy(packed + launch->pointers[i].at.packed, &launch->pointers[i].address, sizeof(uint64_t));
+    /* What watches a launch wants its arguments packed. */
+    alignas(16) char copy[FCU_KNOWN_BYTES + FCU_KNOWN_WORD];
+    bool is_laid_out = launch->has_layout && !fcu_under.each_launch;
+    if (FCU_LIKELY(is_laid_out)) {
+        (void)fcu_lay_out_known(copy, launch, args);
+    } else {
+        memcpy(copy, args, launch->bytes);
+        for (size_t i = launch->pointer_count; i--;)
+            memcpy(copy + launch->pointers[i].at.packed, &launch->pointers[i].address, sizeof(uint64_t));
+    }
     fcu_stream *record = launch->stream;
     fcu_place_launch(launch, record);
-    if (is_repeat && !fcu_under.each_launch && fcu_suit_shortcut(launch, function))
+    if (is_repeat && is_laid_out && fcu_suit_shortcut(launch, function))
         fcu_unlock_and_lend(&fcu_order_lock);
     else
         fcu_unlock(&fcu_order_lock);
     (void)((!shape->shared_bytes || fcu_allow_shared_memory(call, function, shape->shared_bytes)) &&
-           fcu_launch_plain(call, function, shape, record->native, packed, signature->sizes, count));
+           fcu_launch_arranged(call, function, shape, record->native, copy, is_laid_out, signature->sizes, count));
     atomic_store_explicit(&record->is_queueing, false, memory_order_release);
     return true;
 }

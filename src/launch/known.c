@@ -45,12 +45,12 @@ static FCU_ALWAYS_INLINE bool learn_buffer(fcu_known_launch *launch, const fcu_p
     return suits && learn_use(launch, buffer->block, (fcu_span){address, address + buffer->bytes, kind}, stream);
 }
 
-static FCU_ALWAYS_INLINE bool learn_pointer(fcu_known_launch *launch, const fcu_parameter *parameter, uint64_t mark,
-                                            const char *args, fcu_stream *stream)
+static FCU_ALWAYS_INLINE bool learn_pointer(fcu_known_launch *launch, fcu_pointer_argument *pointer, const char *args,
+                                            fcu_stream *stream)
 {
-    fcu_pointer_argument *pointer = &launch->pointers[launch->pointer_count++];
-    pointer->at.packed = (uint8_t)launch->bytes;
-    memcpy(&pointer->given, args + launch->bytes, sizeof pointer->given);
+    const fcu_parameter *parameter = &launch->signature->parameters[pointer->index];
+    uint64_t mark = launch->marks[pointer->index];
+    memcpy(&pointer->given, args + pointer->at.packed, sizeof pointer->given);
     if (mark == FCU_ARG_BUFFER || mark == FCU_ARG_CONST_BUFFER)
         return learn_buffer(launch, parameter, mark == FCU_ARG_CONST_BUFFER, pointer, stream);
     uint64_t kind = mark - (uint32_t)mark;
@@ -59,29 +59,53 @@ static FCU_ALWAYS_INLINE bool learn_pointer(fcu_known_launch *launch, const fcu_
            fcu_array_surely_suits(parameter, (uint32_t)mark, pointer->given, kind == FCU_ARG_CONST_ARRAY);
 }
 
-static FCU_ALWAYS_INLINE bool learn(fcu_known_launch *launch, const fcu_object *function, const uint64_t *marks,
-                                    const char *args)
+static FCU_ALWAYS_INLINE bool learn_uses(fcu_known_launch *launch, const fcu_object *function, const char *args)
 {
     fcu_stream *stream = launch->stream;
-    const fcu_signature *signature = launch->signature;
     const fcu_object *module = function->owner;
     const fcu_module_link *link =
         module && module->kind == FCU_HANDLE_MODULE ? (const fcu_module_link *)module->companion : NULL;
-    /* The padded size is at least the packed one, and 0 if it is unknown. */
-    if (!link || !link->block || !signature->known || signature->count > FCU_KNOWN_ARGUMENTS ||
-        signature->buffer_bytes - 1 >= FCU_KNOWN_BYTES)
+    if (!link || !link->block)
         return false;
-    launch->digest = launch->bytes = launch->pointer_count = launch->use_count = launch->word_count = 0;
-    for (uint64_t i = 0; i < signature->count; launch->bytes += (uint16_t)signature->sizes[i++]) {
-        uint64_t mark = launch->marks[i] = marks[i];
-        if (mark != signature->sizes[i] && (mark < FCU_ARG_BUFFER || signature->sizes[i] != sizeof(uint64_t) ||
-                                            !learn_pointer(launch, &signature->parameters[i], mark, args, stream)))
+    launch->digest = launch->use_count = 0;
+    const fcu_pointer_argument *end = launch->pointers + launch->pointer_count;
+    for (fcu_pointer_argument *pointer = launch->pointers; pointer < end; pointer++)
+        if (!learn_pointer(launch, pointer, args, stream))
             return false;
-    }
     if (!learn_use(launch, link->block, (fcu_span){0, UINT64_MAX, FCU_UNORDERED}, stream))
         return false;
-    for (size_t i = 0; i < launch->use_count; i++)
+    for (size_t i = launch->use_count; i--;)
         launch->uses[i]->is_unseen = false;
+    return true;
+}
+
+static void learn_words(fcu_known_launch *launch, fcu_offsets at, uint64_t size)
+{
+    for (uint64_t done = 0; done < size; done += FCU_KNOWN_WORD)
+        launch->words[launch->word_count++] = (fcu_offsets){(uint8_t)(at.packed + done), (uint8_t)(at.laid_out + done)};
+}
+
+/* What depends only on the signature and the marks. */
+static FCU_NOINLINE bool learn_form(fcu_known_launch *launch, const fcu_signature *signature, const uint64_t *marks)
+{
+    /* The padded size is at least the packed one, and 0 if it is unknown. */
+    if (!signature->known || signature->count > FCU_KNOWN_ARGUMENTS || signature->buffer_bytes - 1 >= FCU_KNOWN_BYTES)
+        return false;
+    launch->signature = signature;
+    launch->bytes = launch->pointer_count = launch->word_count = 0;
+    for (uint8_t i = 0; i < signature->count; launch->bytes += (uint16_t)signature->sizes[i++]) {
+        fcu_offsets at = {(uint8_t)launch->bytes, (uint8_t)signature->offsets[i]};
+        launch->marks[i] = marks[i];
+        if (marks[i] == signature->sizes[i])
+            learn_words(launch, at, marks[i]);
+        else if (marks[i] >= FCU_ARG_BUFFER && signature->sizes[i] == sizeof(uint64_t))
+            launch->pointers[launch->pointer_count++] = (fcu_pointer_argument){at, .index = i};
+        else
+            return false;
+    }
+    /* No word may reach past the caller's arguments. */
+    launch->has_layout =
+        !launch->word_count || launch->words[launch->word_count - 1].packed + FCU_KNOWN_WORD <= launch->bytes;
     return true;
 }
 
@@ -103,39 +127,18 @@ fcu_known_launch *fcu_know_launch(fcu_call *call, uint64_t key, const fcu_object
         return NULL;
     fcu_known_launch *launch = &fcu_known_launches[key % FCU_KNOWN_LAUNCHES];
     uint64_t named = stream ? stream : fcu_current_stream;
-    *is_repeat = launch->era == fcu_era && launch->key == key && launch->signature == signature &&
-                 launch->named == named && launch->stream == record &&
-                 fcu_has_known_marks(launch, marks, signature->count) && has_known_pointers(launch, args);
+    bool has_form =
+        launch->key == key && launch->signature == signature && fcu_has_known_marks(launch, marks, signature->count);
+    *is_repeat = has_form && launch->era == fcu_era && launch->named == named && launch->stream == record &&
+                 has_known_pointers(launch, args);
     if (*is_repeat)
         return launch;
-    launch->signature = signature;
     launch->named = named;
     launch->stream = record;
     launch->suits_shortcut = false;
-    launch->key = learn(launch, function, marks, args) ? key : 0;
+    launch->key = (has_form || learn_form(launch, signature, marks)) && learn_uses(launch, function, args) ? key : 0;
     launch->era = fcu_era;
     return launch->key ? launch : NULL;
-}
-
-/* False if the last word would reach past the caller's arguments. */
-static bool learn_layout(fcu_known_launch *launch)
-{
-    const fcu_signature *signature = launch->signature;
-    fcu_pointer_argument *pointer = launch->pointers;
-    launch->word_count = 0;
-    for (uint64_t i = 0, packed = 0; i < signature->count; packed += signature->sizes[i++]) {
-        if (launch->marks[i] != signature->sizes[i]) {
-            pointer++->at.laid_out = (uint8_t)signature->offsets[i];
-            continue;
-        }
-        for (uint64_t at = 0; at < signature->sizes[i]; at += FCU_KNOWN_WORD) {
-            if (packed + at + FCU_KNOWN_WORD > launch->bytes)
-                return false;
-            launch->words[launch->word_count++] =
-                (fcu_offsets){(uint8_t)(packed + at), (uint8_t)(signature->offsets[i] + at)};
-        }
-    }
-    return true;
 }
 
 /* The shortcut takes a current stream for one that was named, so they must mean the same, and it takes no turns. */
@@ -143,9 +146,8 @@ bool fcu_suit_shortcut(fcu_known_launch *launch, const fcu_object *function)
 {
     const fcu_streams *context = launch->stream->context;
     bool is_as_named = (launch->named <= FCU_LAST_SPECIAL_STREAM) == (launch->stream == context->legacy);
-    launch->suits_shortcut =
-        launch->suits_shortcut || (is_as_named && context->handle == function->context->handle &&
-                                   !fcu_green_context_of(function->context) && learn_layout(launch));
+    launch->suits_shortcut = launch->suits_shortcut || (is_as_named && context->handle == function->context->handle &&
+                                                        !fcu_green_context_of(function->context));
     return launch->suits_shortcut;
 }
 

@@ -1,5 +1,5 @@
-/* What was found out about a launch on buffers that needs no wait and no job, so that a loop checks it once an
-   era. All of this needs fcu_order_lock, taken or borrowed. */
+/* What was found out about a launch on buffers that needs no wait and no job, so that a loop checks its form
+   once, and its buffers once an era. All of this needs fcu_order_lock, taken or borrowed. */
 #ifndef FCU_LAUNCH_KNOWN_H
 #define FCU_LAUNCH_KNOWN_H
 
@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     fcu_offsets at;
+    uint8_t index; /* among the parameters */
     uint64_t given, address;
 } fcu_pointer_argument;
 
@@ -27,7 +28,7 @@ typedef struct {
     uint64_t digest; /* 0 until it is needed */
     uint16_t bytes;
     uint8_t pointer_count, use_count, word_count;
-    bool suits_shortcut;
+    bool has_layout, suits_shortcut;
     uint64_t marks[FCU_KNOWN_ARGUMENTS];
     fcu_access *uses[FCU_KNOWN_ARGUMENTS + 1];
     fcu_pointer_argument pointers[FCU_KNOWN_ARGUMENTS];
@@ -41,7 +42,7 @@ fcu_known_launch *fcu_know_launch(fcu_call *call, uint64_t key, const fcu_object
                                   const fcu_signature *signature, uint64_t stream, const uint64_t *marks,
                                   const char *args, bool *is_repeat);
 
-/* Readies a launch that has been repeated for the shortcut, if it can take that. */
+/* Readies a launch that has been repeated, and has its layout, for the shortcut, if it can take that. */
 bool fcu_suit_shortcut(fcu_known_launch *launch, const fcu_object *function);
 
 void fcu_mark_before_launch(fcu_known_launch *launch);
@@ -51,6 +52,23 @@ static FCU_ALWAYS_INLINE bool fcu_has_known_marks(const fcu_known_launch *launch
     uint64_t difference = 0;
     for (uint64_t i = 0; i < count; i++)
         difference |= marks[i] ^ launch->marks[i];
+    return !difference;
+}
+
+/* For a launch that has its layout. A word may reach past its argument, into a place that is written later. False if a
+   pointer has changed. */
+static FCU_ALWAYS_INLINE bool fcu_lay_out_known(char *to, const fcu_known_launch *known, const char *args)
+{
+    for (size_t i = 0, count = known->word_count; i < count; i++)
+        memcpy(to + known->words[i].laid_out, args + known->words[i].packed, FCU_KNOWN_WORD);
+    uint64_t difference = 0;
+    const fcu_pointer_argument *end = known->pointers + known->pointer_count;
+    for (const fcu_pointer_argument *pointer = known->pointers; pointer < end; pointer++) {
+        uint64_t given = 0;
+        memcpy(&given, args + pointer->at.packed, sizeof given);
+        difference |= given ^ pointer->given;
+        memcpy(to + pointer->at.laid_out, &pointer->address, sizeof pointer->address);
+    }
     return !difference;
 }
 

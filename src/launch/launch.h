@@ -50,9 +50,11 @@ static FCU_ALWAYS_INLINE bool fcu_stream_suffices(const fcu_signature *signature
     return signature->from_driver && (uintptr_t)stream > FCU_LAST_SPECIAL_STREAM;
 }
 
-/* A launch with no attributes, of arguments whose sizes have been checked. It enters the context only if it must. */
-static FCU_ALWAYS_INLINE bool fcu_launch_plain(fcu_call *call, const fcu_object *function, const fcu_shape *shape,
-                                               CUstream stream, const void *args, const uint64_t *sizes, uint64_t count)
+/* A launch with no attributes, of arguments whose sizes have been checked. They are packed, or else laid out as the
+ * driver wants them. It enters the context only if it must. */
+static FCU_ALWAYS_INLINE bool fcu_launch_arranged(fcu_call *call, const fcu_object *function, const fcu_shape *shape,
+                                                  CUstream stream, const void *args, bool is_laid_out,
+                                                  const uint64_t *sizes, uint64_t count)
 {
     const fcu_signature *signature = (const fcu_signature *)function->attachment;
     if (!fcu_stream_suffices(signature, stream) && !fcu_enter(call))
@@ -66,7 +68,7 @@ static FCU_ALWAYS_INLINE bool fcu_launch_plain(fcu_call *call, const fcu_object 
     if (FCU_UNLIKELY(!bytes || !args)) {
         if (!fcu_point_at_arguments(call, args, sizes, count, &pointers))
             return false;
-    } else if (signature->padded) {
+    } else if (signature->padded && !is_laid_out) {
         buffer[1] = fcu_lay_out_arguments(call, signature, args);
         if (!buffer[1])
             return false;
@@ -75,6 +77,12 @@ static FCU_ALWAYS_INLINE bool fcu_launch_plain(fcu_call *call, const fcu_object 
             fcu_after_kernel(call, signature, shape, stream,
                              fcu_send_kernel(function, shape, stream, pointers, pointers ? NULL : buffer))) ||
            (fcu_enter(call) && fcu_explain_launch(call, function, shape));
+}
+
+static FCU_ALWAYS_INLINE bool fcu_launch_plain(fcu_call *call, const fcu_object *function, const fcu_shape *shape,
+                                               CUstream stream, const void *args, const uint64_t *sizes, uint64_t count)
+{
+    return fcu_launch_arranged(call, function, shape, stream, args, false, sizes, count);
 }
 
 /* Needs the context entered, and checked arguments. */

@@ -48,22 +48,6 @@ static FCU_ALWAYS_INLINE fcu_known_launch *recall(const request *asked, int32_t 
     return FCU_LIKELY(is_same && known->suits_shortcut && asked->pins.first->kind == kind) ? known : NULL;
 }
 
-/* A word may reach past its argument, into a place that is written later. False if a pointer has changed. */
-static FCU_ALWAYS_INLINE bool lay_out(char *to, const fcu_known_launch *known, const char *args)
-{
-    for (size_t i = 0, count = known->word_count; i < count; i++)
-        memcpy(to + known->words[i].laid_out, args + known->words[i].packed, FCU_KNOWN_WORD);
-    uint64_t difference = 0;
-    const fcu_pointer_argument *end = known->pointers + known->pointer_count;
-    for (const fcu_pointer_argument *pointer = known->pointers; pointer < end; pointer++) {
-        uint64_t given = 0;
-        memcpy(&given, args + pointer->at.packed, sizeof given);
-        difference |= given ^ pointer->given;
-        memcpy(to + pointer->at.laid_out, &pointer->address, sizeof pointer->address);
-    }
-    return !difference;
-}
-
 static FCU_COLD FCU_NOINLINE int32_t end_in_a_call(const char *name, fcu_object *function, const fcu_shape *shape,
                                                    fcu_stream *stream, CUresult result)
 {
@@ -104,8 +88,9 @@ static FCU_ALWAYS_INLINE int32_t repeat(const request *asked, fcu_known_launch *
     alignas(16) char args[FCU_KNOWN_BYTES + FCU_KNOWN_WORD];
     const fcu_signature *signature = known->signature;
     fcu_stream *stream = known->stream;
-    if (FCU_UNLIKELY((const fcu_signature *)function->attachment != signature || !lay_out(args, known, asked->args) ||
-                     !shape->grid[0] || !shape->grid[1] || !shape->grid[2] ||
+    if (FCU_UNLIKELY((const fcu_signature *)function->attachment != signature ||
+                     !fcu_lay_out_known(args, known, asked->args) || !shape->grid[0] || !shape->grid[1] ||
+                     !shape->grid[2] ||
                      (shape->shared_bytes && !fcu_has_allowed_shared_memory(function, shape->shared_bytes)) ||
                      !fcu_is_still_ready(stream)))
         return decline(asked);

@@ -230,7 +230,8 @@ static void *work_or_idle(void *unused)
 static void use_threads(unsigned count)
 {
     pthread_t threads[MANY_THREADS];
-    laps = (size_t)MILLION / count;
+    /* So many that starting and ending 256 threads is no part of the figure. */
+    laps = (size_t)5 * MILLION / count;
     MUST(pthread_barrier_init(&gate, NULL, count + 1));
     for (unsigned i = 0; i < count; i++)
         MUST(pthread_create(&threads[i], NULL, work_or_idle, NULL));

@@ -1,6 +1,7 @@
 """Conjugate gradients for Poisson's equation on a square, as graphs of flatcu and of CuPy with the same kernels."""
 
 from importlib import import_module
+from itertools import cycle
 from typing import Any
 
 import flatcu
@@ -9,6 +10,8 @@ from race import Race
 
 SIDE, THREADS, STEPS_IN_A_GRAPH, TOLERANCE = 256, 256, 10, 1e-12
 CELLS = SIDE * SIDE
+# Where its arrays happen to lie moves a solver's time by more than the sides differ, so each side has several.
+COPIES = 8
 # sums holds r·r, then p·Ap, then the next r·r.
 SOURCE = (
     f"#define SIDE {SIDE}\n"
@@ -89,7 +92,15 @@ class WithCuPy:
 
 
 def race_solvers(race: Race, context: flatcu.Context) -> None:
-    ours, theirs = WithFlatcu(context), WithCuPy()
-    steps = ours.solve()
-    assert steps == theirs.solve() > 0
-    race.run(f"conjugate gradients, {steps} steps", 1, 1, ours.solve, rounds=151, cupy=theirs.solve)
+    ours, theirs = [WithFlatcu(context) for _ in range(COPIES)], [WithCuPy() for _ in range(COPIES)]
+    (steps,) = {each.solve() for each in ours} | {each.solve() for each in theirs}
+    assert steps > 0
+    our_turns, their_turns = cycle(ours), cycle(theirs)
+    race.run(
+        f"conjugate gradients, {steps} steps",
+        1,
+        1,
+        lambda: next(our_turns).solve(),
+        rounds=151,
+        cupy=lambda: next(their_turns).solve(),
+    )
