@@ -47,13 +47,14 @@ func (p *PreparedLaunch[Args]) Launch(stream *Stream, arguments Args) error {
 func (p *prepared) launch(stream *Stream, arguments unsafe.Pointer) error {
 	f := p.function
 	if f.words.fits && f.module.isOpen() {
-		call := raw.PackedSubmit{Launch: p.handle, Stream: p.context.queue(stream), Bytes: uint64(f.bytes)}
+		var call raw.PackedSubmit
+		call.Launch, call.Stream, call.Bytes = p.handle, p.context.queue(stream), uint64(f.bytes)
 		f.words.pack(&call.Args, arguments)
 		err := call.Run().Err()
 		runtime.KeepAlive(p)
 		runtime.KeepAlive(stream)
 		runtime.KeepAlive(arguments)
-		if !isNotReady(err) {
+		if err == nil || !isNotReady(err) {
 			return err
 		}
 	}

@@ -96,6 +96,7 @@ static FCU_ALWAYS_INLINE int32_t repeat(const request *asked, fcu_known_launch *
         return decline(asked);
     fcu_place_launch(known, stream);
     fcu_give_back(&fcu_order_lock);
+    fcu_journal_fetch_ahead();
 
     size_t bytes = signature->buffer_bytes;
     void *buffer[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, args, CU_LAUNCH_PARAM_BUFFER_SIZE, &bytes, CU_LAUNCH_PARAM_END};

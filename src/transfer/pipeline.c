@@ -2,8 +2,9 @@
 
 #include "os/bulk_copy.h"
 
-/* A piece costs the GPU some 10 µs whatever its size, but the first and last of each lane overlap with nothing. */
-enum { SMALLEST_PIECE = 512 << 10, PIECES_WANTED = 16, BYTES_PER_THREAD = 1 << 20 };
+/* A piece costs the GPU some 10 µs whatever its size, but the first and last of each lane overlap with nothing. So
+   pieces are small near the two ends of a copy: this fraction of the way to the nearer one. */
+enum { SMALLEST_PIECE = 512 << 10, EDGE_FRACTION = 8, PIECE_UNIT = 64 << 10, BYTES_PER_THREAD = 1 << 20 };
 
 /* With this many threads on this much, memory is the limit: an upload then gains by leaving its buffers in the cache,
    from where the GPU can read them, and so by using few. */
@@ -13,7 +14,6 @@ typedef struct {
     const fcu_copy *copy;
     fcu_staging *staging;
     CUcontext context;
-    size_t piece_bytes;
     bool through_cache;
     _Atomic size_t next_offset;
     _Atomic CUresult status;
@@ -24,13 +24,22 @@ typedef struct {
     size_t bytes; /* 0 for none */
 } piece;
 
+static piece piece_at(const fcu_copy *copy, size_t offset)
+{
+    size_t left = copy->bytes - offset;
+    size_t bytes = (offset < left ? offset : left) / EDGE_FRACTION / PIECE_UNIT * PIECE_UNIT;
+    bytes = bytes < SMALLEST_PIECE ? SMALLEST_PIECE : bytes > FCU_BUFFER_BYTES ? FCU_BUFFER_BYTES : bytes;
+    return (piece){offset, left < bytes ? left : bytes};
+}
+
 static piece take_piece(job *shared)
 {
-    size_t offset = atomic_fetch_add(&shared->next_offset, shared->piece_bytes);
-    if (offset >= shared->copy->bytes || shared->status != CUDA_SUCCESS)
-        return (piece){0};
-    size_t left = shared->copy->bytes - offset;
-    return (piece){offset, left < shared->piece_bytes ? left : shared->piece_bytes};
+    for (size_t offset = shared->next_offset; shared->status == CUDA_SUCCESS;) {
+        piece part = piece_at(shared->copy, offset);
+        if (atomic_compare_exchange_weak(&shared->next_offset, &offset, offset + part.bytes))
+            return part;
+    }
+    return (piece){0};
 }
 
 static bool succeeded(job *shared, CUresult status)
@@ -127,9 +136,7 @@ static void work(void *argument, unsigned number)
 
 bool fcu_copy_staged(fcu_call *call, const fcu_copy *copy, fcu_staging *staging, unsigned threads)
 {
-    job shared = {.copy = copy, .staging = staging, .context = call->context->native, .piece_bytes = FCU_BUFFER_BYTES};
-    while (shared.piece_bytes > SMALLEST_PIECE && copy->bytes < shared.piece_bytes * PIECES_WANTED)
-        shared.piece_bytes /= 2;
+    job shared = {.copy = copy, .staging = staging, .context = call->context->native};
     if (threads > copy->bytes / BYTES_PER_THREAD)
         threads = (unsigned)(copy->bytes / BYTES_PER_THREAD);
     shared.through_cache = threads >= SATURATING_THREADS && copy->bytes >= SATURATING_BYTES;
