@@ -73,6 +73,7 @@
 #endif
 
 #include "flatcu.h"
+#include "buffer/arrival.h"
 #include "buffer/calls.gen.h"
 #include "buffer/fill.h"
 #include "buffer/formats.h"
@@ -303,6 +304,7 @@
 #define take take_in_buffer_access
 #include "buffer/access.c"
 #undef take
+#include "buffer/arrival.c"
 #include "buffer/copy.c"
 #define create create_in_buffer_create
 #include "buffer/create.c"

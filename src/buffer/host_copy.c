@@ -1,7 +1,9 @@
 /* Uploads and downloads. */
 #include "buffer/calls.gen.h"
 
+#include "buffer/arrival.h"
 #include "buffer/job.h"
+#include "image/input.h"
 #include "stream/wait.h"
 #include "transfer/transfer.h"
 
@@ -82,7 +84,7 @@ static bool follows_only(const fcu_job *job, const fcu_buffer *buffer, const fcu
 static bool download_small(fcu_job *job, const fcu_buffer *buffer, void *target)
 {
     fcu_call *call = job->call;
-    const char *bounce = fcu_job_use_bounce(job, buffer->bytes, true);
+    char *bounce = fcu_job_use_bounce(job, buffer->bytes, true);
     fcu_stream *stream = bounce ? stream_to_follow(job, buffer) : NULL;
     if (!stream) {
         stream = bounce && fcu_job_await(job) ? copying_stream(call) : NULL;
@@ -95,14 +97,17 @@ static bool download_small(fcu_job *job, const fcu_buffer *buffer, void *target)
     job->is_brief = follows_only(job, buffer, stream);
     if (!fcu_job_begin(job))
         return false;
-    bool queued =
-        FCU_DRIVER(call, MemcpyDtoHAsync, (void *)bounce, fcu_buffer_address(buffer), buffer->bytes, stream->native);
+    /* Only the driver's own wait prints kernels' text, and a stream that is named is awaited whole. */
+    fcu_arrival arrival;
+    fcu_sign *sign =
+        !job->named && fcu_kernels_print == FCU_NONE_PRINT ? fcu_watch_arrival(&arrival, bounce, buffer->bytes) : NULL;
+    bool queued = FCU_DRIVER(call, MemcpyDtoHAsync, bounce, fcu_buffer_address(buffer), buffer->bytes, stream->native);
     fcu_job_finish(job);
-    if (!queued || !fcu_await(call, stream, job->number, &job->deadline)) {
+    if (!queued || !fcu_await_or_sign(call, stream, job->number, sign, &job->deadline)) {
         stream->is_overdue = true;
         return false;
     }
-    memcpy(target, bounce, buffer->bytes);
+    memcpy(target, sign && sign->has_appeared ? arrival.copy : bounce, buffer->bytes);
     return true;
 }
 

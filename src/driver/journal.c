@@ -32,7 +32,7 @@ static uint64_t journal_position(void)
 }
 
 /* A loop that asks about the same thing must not push the launches out. */
-static void note_done(uint64_t key, uint64_t before)
+void fcu_journal_note_done(uint64_t key, uint64_t before)
 {
     const fcu_journal_entry *latest = &fcu_journal[(before - 1) % FCU_JOURNAL_ENTRIES];
     if (latest->stamp != ((before - 1) << FCU_JOURNAL_KIND_BITS | FCU_JOURNAL_DONE) || latest->key != key)
@@ -52,14 +52,15 @@ static void note_pair(fcu_journal_kind kind, uint64_t key, const void *other)
 /* Each entry point, and what its success shows. `before` is the journal's length at its start. */
 // clang-format off
 #define JOURNALLED(X) \
-    X(StreamSynchronize, (CUstream stream), (stream), note_done(key_of_stream(stream), before)) \
-    X(StreamQuery, (CUstream stream), (stream), note_done(key_of_stream(stream), before)) \
-    X(EventSynchronize, (CUevent event), (event), note_done((uintptr_t)event, before)) \
-    X(EventQuery, (CUevent event), (event), note_done((uintptr_t)event, before)) \
-    X(CtxSynchronize_v2000, (void), (), note_done((uintptr_t)context_or_current(NULL), before)) \
-    X(CtxSynchronize_v13000, (CUcontext context), (context), note_done((uintptr_t)context_or_current(context), before)) \
+    X(StreamSynchronize, (CUstream stream), (stream), fcu_journal_note_done(key_of_stream(stream), before)) \
+    X(StreamQuery, (CUstream stream), (stream), fcu_journal_note_done(key_of_stream(stream), before)) \
+    X(EventSynchronize, (CUevent event), (event), fcu_journal_note_done((uintptr_t)event, before)) \
+    X(EventQuery, (CUevent event), (event), fcu_journal_note_done((uintptr_t)event, before)) \
+    X(CtxSynchronize_v2000, (void), (), fcu_journal_note_done((uintptr_t)context_or_current(NULL), before)) \
+    X(CtxSynchronize_v13000, (CUcontext context), (context), \
+      fcu_journal_note_done((uintptr_t)context_or_current(context), before)) \
     X(MemcpyDtoH, (void *to, CUdeviceptr from, size_t bytes), (to, from, bytes), \
-      note_done(key_of_stream(NULL), bytes ? before : 0)) \
+      fcu_journal_note_done(key_of_stream(NULL), bytes ? before : 0)) \
     X(EventRecord, (CUevent event, CUstream stream), (event, stream), note_record(event, key_of_stream(stream), before)) \
     X(EventRecordWithFlags, (CUevent event, CUstream stream, unsigned flags), (event, stream, flags), \
       note_record(event, key_of_stream(stream), flags ? 0 : before)) \

@@ -84,6 +84,9 @@ static FCU_ALWAYS_INLINE void fcu_journal_add(fcu_journal_kind kind, uint64_t ke
         fcu_journal_carry_over();
 }
 
+/* All that `key` had before this length of the journal is over. */
+void fcu_journal_note_done(uint64_t key, uint64_t before);
+
 typedef struct {
     const char *name;
     uint64_t position;

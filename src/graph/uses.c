@@ -52,10 +52,27 @@ static int compare_identities(const void *left, const void *right)
     return a->kind != b->kind ? a->kind - b->kind : (a->identity > b->identity) - (a->identity < b->identity);
 }
 
+/* Most graphs use a few things many times over, and this leaves little to sort. */
+static void drop_near_repeats(fcu_uses *uses)
+{
+    enum { SLOT_BITS = 6 };
+    const fcu_node_use *latest[1 << SLOT_BITS] = {0};
+    size_t kept = 0;
+    for (const fcu_node_use *use = uses->items; use < uses->items + uses->count; use++) {
+        const fcu_node_use **slot = &latest[use->identity * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS)];
+        if (*slot && !compare_identities(*slot, use))
+            continue;
+        *slot = &uses->items[kept];
+        uses->items[kept++] = *use;
+    }
+    uses->count = kept;
+}
+
 void fcu_condense_uses(fcu_uses *uses)
 {
     if (!uses->count)
         return;
+    drop_near_repeats(uses);
     qsort(uses->items, uses->count, sizeof *uses->items, compare_identities);
     size_t kept = 1;
     for (size_t i = 1; i < uses->count; i++)

@@ -1,5 +1,6 @@
 #include "stream/marks.h"
 
+#include "driver/journal.h"
 #include "error/status.h"
 #include "handles/pin.h"
 #include "stream/barrier.h"
@@ -277,17 +278,20 @@ typedef struct {
     const fcu_stream *stream;
     uint64_t number;
     CUevent event;
+    fcu_sign *sign;
 } awaited_mark;
 
 /* Once another thread has seen the mark pass, it may use the event for later work. */
 static CUresult query_awaited(void *value)
 {
     const awaited_mark *awaited = value;
+    if (awaited->sign && awaited->sign->appears(awaited->sign))
+        return CUDA_SUCCESS;
     CUresult status = fcu_query_event(awaited->event);
     return status == CUDA_ERROR_NOT_READY && awaited->stream->completed >= awaited->number ? CUDA_SUCCESS : status;
 }
 
-bool fcu_await(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline *deadline)
+bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_sign *sign, fcu_deadline *deadline)
 {
     fcu_mark *mark = NULL;
     if (!fcu_is_known_done(stream, number) && !fcu_await_queueing(call, stream, deadline))
@@ -302,13 +306,16 @@ bool fcu_await(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline
     if (found != CUDA_SUCCESS)
         return fcu_check(call, found);
     mark->wanted = true;
-    awaited_mark awaited = {stream, mark->number, mark->event->native};
+    awaited_mark awaited = {stream, mark->number, mark->event->native, mark->number == number ? sign : NULL};
+    uint64_t position = fcu_journal_length;
     fcu_unlock(&fcu_order_lock);
     fcu_errand errand = fcu_errand_begin(stream->context);
     bool done = fcu_poll(call, query_awaited, &awaited, deadline);
     fcu_errand_end(errand);
     fcu_lock(&fcu_order_lock);
-    if (done)
+    if (done && sign && sign->has_appeared)
+        fcu_journal_note_done((uintptr_t)awaited.event, position);
+    else if (done)
         fcu_stream_complete(stream, awaited.number);
     return done;
 }

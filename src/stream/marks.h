@@ -48,8 +48,20 @@ bool fcu_is_known_after(const fcu_stream *waiter, const fcu_stream *stream, uint
 /* Makes it so. The context of `waiter` must be current. */
 bool fcu_order_after(fcu_call *call, fcu_stream *waiter, fcu_stream *stream, uint64_t number);
 
+/* An effect of the awaited work that the host can see before it hears of that work's end, and that is all it needs.
+   Earlier kernels are over by then, but what earlier copies wrote may still be on the bus. */
+typedef struct fcu_sign {
+    bool (*appears)(struct fcu_sign *sign); /* sets has_appeared, and gives it */
+    bool has_appeared;
+} fcu_sign;
+
 /* Waits on the host, and lets go of the lock meanwhile. The caller must have a reference to the stream. */
-bool fcu_await(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline *deadline);
+bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_sign *sign, fcu_deadline *deadline);
+
+static inline bool fcu_await(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline *deadline)
+{
+    return fcu_await_or_sign(call, stream, number, NULL, deadline);
+}
 
 /* The driver gives freed pool memory to no one else until one of its own waits has covered the free, and a query does
    not count. The first notes a free that has just been queued. The second shows the driver those that have happened,

@@ -29,6 +29,35 @@ TEST(bytes_make_a_round_trip_at_every_size)
     }
 }
 
+/* These two are alone, since no download returns early once a module that may print has been loaded. */
+TEST(a_few_bytes_of_any_value_come_down_right, .alone = true)
+{
+    unsigned char sent[72], got[sizeof sent];
+    uint64_t buffer, stream = new_stream();
+    assert_ok(fcuBufferCreate(test_context(), &buffer, sizeof sent, 0, 0, 0, FOREVER));
+    for (size_t round = 0; round < 40 * sizeof sent; round++) {
+        size_t bytes = 1 + round % (sizeof sent - 3), offset = round % 4;
+        for (size_t i = 0; i < sizeof sent; i++)
+            sent[i] = (unsigned char)(round % 5 ? round * 7 + i : round);
+        assert_ok(fcuBufferUpload(buffer, 0, sent, sizeof sent, stream, FOREVER));
+        assert_ok(fcuBufferDownload(got, buffer, offset, bytes, 0, FOREVER));
+        ck_assert(memcmp(got, sent + offset, bytes) == 0);
+    }
+}
+
+TEST(a_few_bytes_need_no_word_from_the_driver_unless_a_stream_is_named, .alone = true)
+{
+    skip_unless_simulator();
+    uint64_t buffer = new_buffer(1, 0), stream = new_stream();
+    uint32_t got;
+    assert_ok(fcuBufferFill(buffer, "abcd", 4, stream, FOREVER));
+    SIM(fail)("cuEventQuery", 0, FLATCU_SIM_ALWAYS, FCU_ERROR_NOT_READY);
+    assert_ok(fcuBufferDownload(&got, buffer, 0, sizeof got, 0, SOON));
+    ck_assert(memcmp(&got, "abcd", sizeof got) == 0);
+    assert_fails(FCU_ERROR_NOT_READY, fcuBufferDownload(&got, buffer, 0, sizeof got, stream, SLOW));
+    SIM(fail)("cuEventQuery", 0, 0, 0);
+}
+
 TEST(a_buffer_tells_what_it_is)
 {
     uint64_t buffer, view, context, bytes;
