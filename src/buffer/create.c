@@ -27,7 +27,7 @@ static uint64_t gap_for_sanitizer(uint64_t bytes)
     return bytes && bytes % ALLOCATION_ALIGNMENT == 0;
 }
 
-/* The usual temporary needs no job. Needs the lock. */
+/* The usual temporary needs no place for its job. Needs the lock. */
 static fcu_block *take_from_cache(fcu_call *call, const fcu_buffer *wanted, uint64_t stream)
 {
     const fcu_streams *context = (const fcu_streams *)call->context->companion;
@@ -49,15 +49,14 @@ static bool issue_first_view(fcu_call *call, fcu_buffer *buffer, fcu_block *bloc
 static bool create(fcu_call *call, uint64_t *handle, fcu_buffer buffer, uint64_t stream, uint64_t timeout_ns,
                    bool *is_guarded)
 {
-    fcu_lock(&fcu_order_lock);
+    fcu_job job = fcu_job_on(call, stream, (fcu_deadline){timeout_ns, 0});
+    fcu_job_lock(&job, NULL);
     fcu_block *block = take_from_cache(call, &buffer, stream);
     if (FCU_LIKELY(block)) {
         bool issued = issue_first_view(call, &buffer, block, handle);
         fcu_unlock(&fcu_order_lock);
         return issued;
     }
-    fcu_job job = fcu_job_on(call, stream, (fcu_deadline){timeout_ns, 0});
-    call->holds_others_up = true;
     bool is_placed = fcu_job_place(&job);
     /* A graph's buffers take turns at the same memory. */
     *is_guarded = FCU_UNLIKELY(fcu_under.debug) && buffer.bytes && buffer.bytes <= INT64_MAX && !job.recording;

@@ -14,7 +14,7 @@ typedef struct {
 /* Where a block that stays in its pool is to be had. */
 typedef struct {
     uint64_t door; /* 0 for a block that has an IPC handle */
-    uint64_t context, address, secret;
+    uint64_t pool, address, secret;
 } fcu_pool_offer;
 
 /* Two processes may have different releases, so a change needs a new version. */

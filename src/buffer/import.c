@@ -18,7 +18,7 @@ static imported *imports;
 
 static bool ask_maker(fcu_call *call, const fcu_pool_offer *offer, int *connection, int *descriptor)
 {
-    fcu_door_request request = {{offer->context, offer->address, offer->secret}};
+    fcu_door_request request = {{offer->pool, offer->address, offer->secret}};
     switch (fcu_door_knock(offer->door, &request, connection, descriptor)) {
     case FCU_DOOR_ADMITTED:
         return true;
@@ -43,7 +43,7 @@ static bool ask_maker(fcu_call *call, const fcu_pool_offer *offer, int *connecti
 static CUmemoryPool pool_in_use(const fcu_pool_offer *offer)
 {
     const imported *each = imports;
-    while (each && (each->offer.door != offer->door || each->offer.context != offer->context))
+    while (each && (each->offer.door != offer->door || each->offer.pool != offer->pool))
         each = each->next;
     return each ? each->pool : NULL;
 }
@@ -102,7 +102,7 @@ bool fcu_import_open(fcu_call *call, const fcu_pool_offer *offer, CUmemPoolPtrEx
     fcu_unlock(&lock);
     fcu_descriptor_close(descriptor);
     if (!is_new) {
-        fcu_descriptor_close(made->connection);
+        fcu_door_leave(made->connection);
         fcu_free(made);
     }
     return link != NULL;
@@ -117,7 +117,7 @@ void fcu_import_close(CUdeviceptr address, bool abandoned)
         *link = ended->next;
         if (!abandoned && FCU_TRY(MemFree, address) == CUDA_SUCCESS && !pool_in_use(&ended->offer))
             (void)FCU_TRY(MemPoolDestroy, ended->pool);
-        fcu_descriptor_close(ended->connection);
+        fcu_door_leave(ended->connection);
         fcu_free(ended);
     }
     fcu_unlock(&lock);

@@ -5,7 +5,6 @@
 #include "buffer/calls.gen.h"
 #include "buffer/import.h"
 #include "heap/janitor.h"
-#include "stream/barrier.h"
 
 typedef struct {
     fcu_block block;
@@ -29,9 +28,6 @@ static void end_loan(fcu_block *block, bool abandoned)
     if (ended->terms.ending == FCU_CLOSE_IMPORT && abandoned)
         fcu_import_close(ended->terms.to_end, true);
     if (ended->terms.ending != FCU_LEAVE_MEMORY && !abandoned) {
-        /* The driver's other endings wait for bare work themselves. */
-        if (ended->terms.ending == FCU_CLOSE_IMPORT)
-            (void)fcu_barrier(block->heap->context);
         fcu_errand errand = fcu_errand_begin(block->heap->context);
         carry_out_ending(&ended->terms);
         fcu_errand_end(errand);
@@ -98,6 +94,8 @@ static bool issue_loan(fcu_call *call, const fcu_loan_terms *terms, uint64_t *bu
         ((loan *)lent.block)->terms = *terms;
         lent.block->end = end_loan;
         lent.block->stalls = terms->ending != FCU_LEAVE_MEMORY;
+        /* The driver's other endings wait for bare work themselves. */
+        lent.block->is_exposed = terms->ending == FCU_CLOSE_IMPORT;
     }
     if (lent.block)
         fcu_block_release(lent.block);

@@ -12,17 +12,18 @@ static _Atomic uint64_t door_name; /* 0 until it is served */
 
 static fcu_block *offered_block(const fcu_pool_offer *offer)
 {
-    const fcu_streams *context = fcu_all_streams;
-    while (context && context->handle != offer->context)
-        context = context->next;
-    fcu_block *block =
-        context && context->heap ? fcu_index_find((const fcu_heap *)context->heap, offer->address) : NULL;
-    return block && block->secret && block->secret == offer->secret ? block : NULL;
+    for (const fcu_streams *context = fcu_all_streams; context; context = context->next) {
+        const fcu_heap *heap = (const fcu_heap *)context->heap;
+        fcu_block *block = heap && heap->export_number == offer->pool ? fcu_index_find(heap, offer->address) : NULL;
+        if (block && block->secret && block->secret == offer->secret)
+            return block;
+    }
+    return NULL;
 }
 
 static void *admit(const fcu_door_request *request, int guest)
 {
-    fcu_pool_offer offer = {.context = request->words[0], .address = request->words[1], .secret = request->words[2]};
+    fcu_pool_offer offer = {.pool = request->words[0], .address = request->words[1], .secret = request->words[2]};
     fcu_lock(&fcu_order_lock);
     fcu_block *block = offered_block(&offer);
     block = block && fcu_door_hand_over(guest, block->heap->exported) ? fcu_block_keep(block) : NULL;
@@ -54,6 +55,13 @@ static void *serve_door(void *unused)
     return unused;
 }
 
+/* A child that outlived this process would keep the door open, with nobody behind it. */
+static void close_in_child(void)
+{
+    fcu_door_close(&door);
+    door.listener = door.poller = -1;
+}
+
 static bool open_door(fcu_call *call)
 {
     if (door_name)
@@ -64,6 +72,7 @@ static bool open_door(fcu_call *call)
         fcu_door_close(&door);
         return fcu_fail(call, FCU_ERROR_OPERATING_SYSTEM, "no thread could be started to offer the pool.");
     }
+    fcu_at_fork(close_in_child);
     door_name = door.name;
     return true;
 }
@@ -76,7 +85,7 @@ bool fcu_offer_block(fcu_call *call, fcu_block *block, fcu_pool_offer *offer, CU
         !FCU_DRIVER(call, MemPoolExportPointer, exported, block->address))
         return false;
     block->secret = block->secret ? block->secret : fcu_random() | 1;
-    *offer = (fcu_pool_offer){door_name, block->guard, block->address, block->secret};
+    *offer = (fcu_pool_offer){door_name, block->heap->export_number, block->address, block->secret};
     return true;
 }
 

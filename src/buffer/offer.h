@@ -6,7 +6,7 @@
 #include "buffer/formats.h"
 #include "heap/block.h"
 
-/* Needs fcu_order_lock, the context entered, and a block that is exposed. */
+/* Needs fcu_order_lock, and the context entered. The offer holds once the block is exposed. */
 bool fcu_offer_block(fcu_call *call, fcu_block *block, fcu_pool_offer *offer, CUmemPoolPtrExportData *exported);
 
 bool fcu_is_own_offer(const fcu_pool_offer *offer);

@@ -20,8 +20,10 @@ static bool is_movable(const fcu_block *block)
 static bool should_move(const fcu_block *block)
 {
     enum { ROUNDING = 2 << 20 };
+    fcu_heap *heap = block->heap;
     return is_movable(block) &&
-           (!block->heap->is_exportable || block->bytes + ROUNDING <= fcu_free_on_device(block->heap));
+           (!heap->is_exportable || heap->export_refusal ||
+            block->bytes + ROUNDING <= fcu_free_on_device(heap) + fcu_heap_cached(heap, &heap->on_device));
 }
 
 static void swap_memory(fcu_block *pooled, fcu_block *plain)
@@ -55,6 +57,17 @@ static bool move_out_of_pool(fcu_job *job, fcu_block *block)
     return !call->status;
 }
 
+static bool name_memory(fcu_call *call, fcu_block *block, fcu_buffer_share *made)
+{
+    if (block->kind != FCU_POOLED)
+        return FCU_DRIVER(call, IpcGetMemHandle, &made->allocation, block->address) ||
+               fcu_explain(call, "The driver cannot share the kind of memory that this buffer wraps. Share a copy.");
+    return fcu_offer_block(call, block, &made->offer, &made->exported) ||
+           fcu_explain(
+               call, "The buffer cannot move out of the pool either, since %s. Make it with FCU_BUFFER_SHAREABLE.",
+               is_movable(block) ? "the device has no room for a copy" : "a graph or another library has its address");
+}
+
 static bool share(fcu_job *job, const fcu_buffer *buffer, fcu_buffer_share *made)
 {
     fcu_call *call = job->call;
@@ -73,16 +86,12 @@ static bool share(fcu_job *job, const fcu_buffer *buffer, fcu_buffer_share *made
     if (moves)
         fcu_job_touch(job, block, (fcu_span){block->address, block->address + block->bytes, FCU_WRITES});
     if (!fcu_job_place_outside_capture(job) || !fcu_enter(call) || !fcu_relax_capture(call) ||
-        !(moves ? move_out_of_pool(job, block) : fcu_job_await(job)) || !fcu_block_expose(call, block))
+        !(moves ? move_out_of_pool(job, block) : fcu_job_await(job)) || !name_memory(call, block, made) ||
+        !fcu_block_expose(call, block))
         return false;
     block->is_wild = block->is_unwanted = true;
     made->offset = fcu_buffer_address(buffer) - block->address;
-    if (block->kind == FCU_POOLED)
-        return fcu_offer_block(call, block, &made->offer, &made->exported) ||
-               fcu_explain(call, "The buffer cannot move out of the pool either. Share it before a graph or another "
-                                 "library has its address, make it with FCU_BUFFER_SHAREABLE, or share a copy.");
-    return FCU_DRIVER(call, IpcGetMemHandle, &made->allocation, block->address) ||
-           fcu_explain(call, "The driver cannot share the kind of memory that this buffer wraps. Share a copy.");
+    return true;
 }
 
 bool fcu_do_BufferShare(fcu_call *call, fcu_buffer_share *made, uint64_t buffer, uint64_t timeout_ns)

@@ -57,6 +57,7 @@ typedef struct {
     uint64_t threshold_base; /* `pooled`, when the pool was last told how much to keep */
     bool is_exportable;      /* as a file descriptor */
     int exported;            /* that descriptor, or -1 */
+    uint64_t export_number;  /* tells it from every other pool that this process has exported */
     CUresult export_refusal; /* by the system */
     uint64_t peers;          /* a bit for each device that may use it */
     fcu_stream *allocating;  /* waits for nothing, so its memory is ready at once */

@@ -54,6 +54,10 @@ fcu_block *fcu_cache_take(fcu_cache *cache, uint64_t bytes, const fcu_stream *st
         return NULL;
     if (stream ? is_ready(class->last, stream) : fcu_history_is_over(&class->last->history, false))
         return take(cache, class->last);
+    /* The last may be a small download's, which outlasts its call, and the first may be behind any work. */
+    fcu_block *recent = stream || class->count <= 2 ? NULL : class->last->in_class.previous;
+    if (recent && fcu_history_is_over(&recent->history, true))
+        return take(cache, recent);
     bool will_do = stream && (class->count >= ENOUGH_IN_FLIGHT || is_ready(class->first, stream));
     return will_do || fcu_history_is_over(&class->first->history, true) ? take(cache, class->first) : NULL;
 }

@@ -106,6 +106,7 @@ void fcu_pool_close(const fcu_heap *heap, bool abandoned)
 
 bool fcu_pool_export(fcu_call *call, fcu_heap *heap)
 {
+    static uint64_t exports;
     int descriptor = -1;
     if (heap->exported >= 0)
         return true;
@@ -118,6 +119,7 @@ bool fcu_pool_export(fcu_call *call, fcu_heap *heap)
         return false;
     fcu_descriptor_keep_private(descriptor);
     heap->exported = descriptor;
+    heap->export_number = ++exports;
     return true;
 }
 

@@ -39,8 +39,9 @@ typedef enum {
     FCU_DOOR_NO_MEANS
 } fcu_door_answer;
 
-/* A guest that is admitted must close both. */
+/* A guest that is admitted must close the descriptor, and leave. */
 fcu_door_answer fcu_door_knock(uint64_t name, const fcu_door_request *request, int *connection, int *descriptor);
+void fcu_door_leave(int connection);
 
 /* So that programs which this process starts do not inherit it. */
 void fcu_descriptor_keep_private(int descriptor);

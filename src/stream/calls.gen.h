@@ -27,6 +27,7 @@ bool fcu_write_STREAM_MEM_OP_items(fcu_call *call, const fcu_options *options, c
 
 bool fcu_do_StreamCreate(fcu_call *call, uint64_t *, unsigned int);
 bool fcu_do_StreamCreateWithPriority(fcu_call *call, uint64_t *, unsigned int, int);
+bool fcu_do_StreamQuery(fcu_call *call, CUstream);
 bool fcu_do_StreamSynchronize(fcu_call *call, CUstream);
 bool fcu_do_StreamWaitEvent(fcu_call *call, uint64_t stream, uint64_t event, uint32_t flags);
 bool fcu_do_StreamGetCtx(fcu_call *call, CUstream, CUcontext *, CUgreenCtx *);

@@ -5,7 +5,7 @@
 #include "handles/pin.h"
 #include "stream/barrier.h"
 
-enum { QUEUEING_NS = 100000 };
+enum { QUEUEING_NS = 100000, AFTER_SIGN_NS = 100000000 };
 
 bool fcu_stream_is_capturing(fcu_stream *stream)
 {
@@ -263,7 +263,7 @@ bool fcu_order_after(fcu_call *call, fcu_stream *waiter, fcu_stream *stream, uin
 }
 
 /* A context that is being destroyed cannot be pinned, and its events last only while the lock is held. */
-static bool await_closing(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline *deadline)
+static bool await_with_no_pin(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline *deadline)
 {
     bool has_time = true;
     while (has_time && !fcu_is_done(stream, number)) {
@@ -272,6 +272,31 @@ static bool await_closing(fcu_call *call, fcu_stream *stream, uint64_t number, f
         fcu_lock(&fcu_order_lock);
     }
     return has_time;
+}
+
+/* Whatever goes wrong, the caller's own question meets too. */
+static void confirm_sign(fcu_stream *stream)
+{
+    fcu_call quiet;
+    uint64_t number = stream->evident;
+    fcu_begin_pure(&quiet, "flatcu");
+    (void)await_with_no_pin(&quiet, fcu_stream_keep(stream), number, &(fcu_deadline){AFTER_SIGN_NS, 0});
+    if (stream->evident == number)
+        stream->evident = 0;
+    fcu_stream_release(stream);
+}
+
+/* Signs that other threads see meanwhile are left, or this might never end. */
+void fcu_confirm_signs_slowly(fcu_streams *context)
+{
+    uint64_t seen = context->signs_seen;
+    for (fcu_stream *stream = context->first; stream;) {
+        bool is_due = stream->evident && stream->sign_number <= seen;
+        if (is_due)
+            confirm_sign(stream);
+        stream = is_due ? context->first : stream->next;
+    }
+    context->signs_confirmed = seen;
 }
 
 typedef struct {
@@ -294,6 +319,8 @@ static CUresult query_awaited(void *value)
 bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_sign *sign, fcu_deadline *deadline)
 {
     fcu_mark *mark = NULL;
+    if (number <= stream->evident && !fcu_is_known_done(stream, number))
+        confirm_sign(stream);
     if (!fcu_is_known_done(stream, number) && !fcu_await_queueing(call, stream, deadline))
         return false;
     pass_if_hidden(stream, number);
@@ -301,7 +328,7 @@ bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_
         return true;
     bool is_pinned = call->context && call->context->handle == stream->context->handle;
     if (!is_pinned && !fcu_try_pin(call, stream->context->handle))
-        return !call->status && await_closing(call, stream, number, deadline);
+        return !call->status && await_with_no_pin(call, stream, number, deadline);
     CUresult found = find_mark(stream, number, &mark);
     if (found != CUDA_SUCCESS)
         return fcu_check(call, found);
@@ -313,10 +340,13 @@ bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_
     bool done = fcu_poll(call, query_awaited, &awaited, deadline);
     fcu_errand_end(errand);
     fcu_lock(&fcu_order_lock);
-    if (done && sign && sign->has_appeared)
+    if (done && sign && sign->has_appeared) {
         fcu_journal_note_done((uintptr_t)awaited.event, position);
-    else if (done)
+        stream->evident = number > stream->evident ? number : stream->evident;
+        stream->sign_number = ++stream->context->signs_seen;
+    } else if (done) {
         fcu_stream_complete(stream, awaited.number);
+    }
     return done;
 }
 

@@ -58,6 +58,16 @@ typedef struct fcu_sign {
 /* Waits on the host, and lets go of the lock meanwhile. The caller must have a reference to the stream. */
 bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_sign *sign, fcu_deadline *deadline);
 
+void fcu_confirm_signs_slowly(fcu_streams *context);
+
+/* A program that has seen the result of some work must not then hear that it is not ready. So before a question about
+   a context or a stream, this lets the driver catch up, which takes microseconds. It may let go of the lock. */
+static inline void fcu_confirm_signs(fcu_streams *context)
+{
+    if (context->signs_confirmed != context->signs_seen)
+        fcu_confirm_signs_slowly(context);
+}
+
 static inline bool fcu_await(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline *deadline)
 {
     return fcu_await_or_sign(call, stream, number, NULL, deadline);

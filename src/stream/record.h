@@ -24,8 +24,9 @@ typedef struct fcu_streams {
     uint64_t handle;
     unsigned long long id; /* the driver's, or 0 before 12.0 */
     size_t references;
-    bool closed;               /* the context is gone, with all its work */
-    bool has_run_first_kernel; /* for compute-sanitizer */
+    bool closed;                          /* the context is gone, with all its work */
+    bool has_run_first_kernel;            /* for compute-sanitizer */
+    uint64_t signs_seen, signs_confirmed; /* see marks.h */
     fcu_stream *first;
     fcu_stream *legacy;
     fcu_stream *first_freeing; /* these have a reference each */
@@ -71,6 +72,8 @@ struct fcu_stream {
     _Atomic bool is_queueing;  /* a call has its number, and is giving the driver its work with no lock */
     bool is_overdue;           /* a download timed out on it, and nothing has been seen to end since */
     _Atomic bool is_given_out; /* another library has its pointer, and may capture it */
+    uint64_t evident;          /* the latest work whose sign is still to be confirmed, or 0 */
+    uint64_t sign_number;      /* that sign's, among its context's */
     uint64_t before_lull;      /* the work that a lull must follow */
     uint64_t id;
     uint64_t thread; /* whose stream 2 it is, or 0 */

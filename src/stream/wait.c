@@ -67,6 +67,7 @@ bool fcu_await_stream(fcu_call *call, fcu_stream *stream, fcu_deadline *deadline
         return fcu_fail(call, FCU_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                         "the stream is in a capture, or is the legacy one while a blocking stream is, so its work "
                         "cannot end. Wait after the graph's launch instead. The capture is unharmed.");
+    fcu_confirm_signs(stream->context);
     if (!fcu_await_queueing(call, stream, deadline))
         return false;
     stream_wait wait = {stream, deadline, stream->issued, 0};
@@ -99,6 +100,7 @@ uint64_t fcu_stream_end(fcu_stream *stream)
 bool fcu_await_known_streams(fcu_call *call, fcu_streams *context, fcu_deadline *deadline)
 {
     size_t count = 0;
+    fcu_confirm_signs(context);
     for (const fcu_stream *stream = context->first; stream; stream = stream->next)
         count++;
     fcu_place *ends = fcu_scratch(call, count, sizeof *ends);
@@ -128,6 +130,7 @@ static bool has_capture(const fcu_streams *context)
 
 static bool await_context(fcu_call *call, fcu_streams *context, fcu_deadline *deadline)
 {
+    fcu_confirm_signs(context);
     if (has_capture(context))
         return fcu_await_known_streams(call, context, deadline);
     if (!fcu_driver.CtxRecordEvent)
@@ -144,6 +147,19 @@ static bool await_context(fcu_call *call, fcu_streams *context, fcu_deadline *de
     }
     fcu_event_give_back(context, event);
     return done;
+}
+
+bool fcu_do_StreamQuery(fcu_call *call, CUstream stream)
+{
+    CUresult status = fcu_query_stream(stream);
+    if (status != CUDA_ERROR_NOT_READY)
+        return fcu_check(call, status);
+    fcu_lock(&fcu_order_lock);
+    fcu_streams *context = call->context->companion ? fcu_streams_of(call, call->context) : NULL;
+    if (context)
+        fcu_confirm_signs(context);
+    fcu_unlock(&fcu_order_lock);
+    return !call->status && fcu_check(call, context ? fcu_query_stream(stream) : status);
 }
 
 bool fcu_do_StreamSynchronize(fcu_call *call, CUstream stream)

@@ -2,7 +2,7 @@
 #ifndef FCU_TRANSFER_WORKERS_H
 #define FCU_TRANSFER_WORKERS_H
 
-enum { FCU_MAX_COPY_THREADS = 12 };
+enum { FCU_MAX_COPY_THREADS = 16 };
 
 /* How many threads one copy may use, the caller's included: the usable processors, capped by FLATCU_COPY_THREADS. */
 unsigned fcu_copy_threads(void);

@@ -105,10 +105,8 @@ static void attend_to(const fcu_door *door, const fcu_door_host *host, guest *ea
         if (each->held)
             return;
     }
-    /* Closing is not enough if a forked child has a copy. */
     epoll_ctl(door->poller, EPOLL_CTL_DEL, each->connection, NULL);
-    shutdown(each->connection, SHUT_RDWR);
-    close(each->connection);
+    fcu_door_leave(each->connection);
     fcu_free(each);
 }
 
@@ -135,6 +133,13 @@ bool fcu_door_hand_over(int guest, int descriptor)
     return sendmsg(guest, message, MSG_NOSIGNAL) == 1;
 }
 
+static bool may_try_again(uint64_t start)
+{
+    if (errno == EINTR && fcu_now() - start >= PATIENCE_SECONDS * UINT64_C(1000000000))
+        errno = EAGAIN;
+    return errno == EINTR;
+}
+
 static fcu_door_answer ask(int connection, uint64_t name, const fcu_door_request *request, int *descriptor)
 {
     const struct timeval patience = {PATIENCE_SECONDS, 0};
@@ -143,13 +148,18 @@ static fcu_door_answer ask(int connection, uint64_t name, const fcu_door_request
     if (setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
         setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0)
         return FCU_DOOR_NO_MEANS;
-    if (TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, length)) != 0)
-        return errno == EAGAIN ? FCU_DOOR_SILENT : FCU_DOOR_ABSENT;
+    uint64_t start = fcu_now();
+    while (connect(connection, (struct sockaddr *)&address, length) != 0)
+        if (!may_try_again(start))
+            return errno == EAGAIN ? FCU_DOOR_SILENT : FCU_DOOR_ABSENT;
     if (send(connection, request, sizeof *request, MSG_NOSIGNAL) != sizeof *request)
         return FCU_DOOR_REFUSED;
     envelope received;
     struct msghdr *message = prepare(&received);
-    ssize_t bytes = TEMP_FAILURE_RETRY(recvmsg(connection, message, MSG_CMSG_CLOEXEC));
+    ssize_t bytes = 0;
+    do
+        bytes = recvmsg(connection, message, MSG_CMSG_CLOEXEC);
+    while (bytes < 0 && may_try_again(start));
     if (bytes != 1)
         return bytes < 0 && errno == EAGAIN ? FCU_DOOR_SILENT : FCU_DOOR_REFUSED;
     const struct cmsghdr *control = CMSG_FIRSTHDR(message);
@@ -166,6 +176,13 @@ fcu_door_answer fcu_door_knock(uint64_t name, const fcu_door_request *request, i
     if (answer != FCU_DOOR_ADMITTED)
         fcu_descriptor_close(*connection);
     return answer;
+}
+
+/* Closing is not enough if a forked child has a copy. */
+void fcu_door_leave(int connection)
+{
+    shutdown(connection, SHUT_RDWR);
+    close(connection);
 }
 
 void fcu_descriptor_keep_private(int descriptor)

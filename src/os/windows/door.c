@@ -33,6 +33,11 @@ fcu_door_answer fcu_door_knock(uint64_t name, const fcu_door_request *request, i
     return FCU_DOOR_ABSENT;
 }
 
+void fcu_door_leave(int connection)
+{
+    (void)connection;
+}
+
 void fcu_descriptor_keep_private(int descriptor)
 {
     (void)descriptor;

@@ -218,6 +218,19 @@ TEST(a_buffer_needs_no_room_for_a_copy, .alone = true)
     ck_assert_uint_eq(word_at(buffer, 10 * MIB - 1), 0);
 }
 
+TEST(cached_memory_is_room_for_the_move, .alone = true)
+{
+    skip_unless_simulator();
+    set_variable("FLATCU_SIM_MEMORY_MIB", "64");
+    uint64_t buffer = new_buffer(10 * MIB / 4, 0), dropped[4];
+    for (size_t i = 0; i < LENGTH(dropped); i++)
+        dropped[i] = new_buffer(3 * MIB, 0);
+    for (size_t i = 0; i < LENGTH(dropped); i++)
+        assert_ok(fcuBufferDestroy(dropped[i]));
+    (void)share_of(buffer);
+    ck_assert_uint_eq(SIM(calls)("cuMemPoolExportPointer"), 0);
+}
+
 TEST(an_old_driver_whose_shared_pools_keep_their_memory_gets_a_plain_pool, .alone = true)
 {
     skip_unless_simulator();

@@ -29,7 +29,7 @@ TEST(bytes_make_a_round_trip_at_every_size)
     }
 }
 
-/* These two are alone, since no download returns early once a module that may print has been loaded. */
+/* These four are alone, since no download returns early once a module that may print has been loaded. */
 TEST(a_few_bytes_of_any_value_come_down_right, .alone = true)
 {
     unsigned char sent[72], got[sizeof sent];
@@ -56,6 +56,38 @@ TEST(a_few_bytes_need_no_word_from_the_driver_unless_a_stream_is_named, .alone =
     ck_assert(memcmp(&got, "abcd", sizeof got) == 0);
     assert_fails(FCU_ERROR_NOT_READY, fcuBufferDownload(&got, buffer, 0, sizeof got, stream, SLOW));
     SIM(fail)("cuEventQuery", 0, 0, 0);
+}
+
+TEST(work_whose_result_has_been_read_is_done_to_every_question, .alone = true)
+{
+    uint64_t buffer = new_buffer(1, 0), stream = new_stream();
+    for (int round = 0; round < rounds_of(4000); round++) {
+        launch_fill(buffer, round, stream);
+        ck_assert_uint_eq(word_at(buffer, 0), round);
+        assert_ok(round % 3 == 0   ? fcuStreamQuery(stream)
+                  : round % 3 == 1 ? fcuStreamSynchronizeFor(stream, 0)
+                                   : fcuBufferWait(buffer, FCU_BUFFER_WRITE, 0));
+    }
+}
+
+TEST(small_downloads_pin_no_more_memory_beside_one_that_is_held_up, .alone = true)
+{
+    uint64_t held = new_buffer(1, 0), other = new_buffer(1, FCU_BUFFER_ZEROED), stream = new_stream();
+    uint64_t pinned[4];
+    uint32_t got;
+    launch_fill(held, 1, stream);
+    for (size_t i = 0; i < LENGTH(pinned); i++)
+        pinned[i] = new_buffer(KIB, FCU_BUFFER_PINNED);
+    for (size_t i = 0; i < LENGTH(pinned); i++)
+        assert_ok(fcuBufferDestroy(pinned[i]));
+    ck_assert_uint_eq(word_at(other, 0), 0);
+    shared_word *flag = hold_stream(stream);
+    launch_fill(held, 2, stream);
+    assert_fails(FCU_ERROR_NOT_READY, fcuBufferDownload(&got, held, 0, sizeof got, 0, SLOW));
+    for (int i = 0; i < 1000; i++)
+        ck_assert_uint_eq(word_at(other, 0), 0);
+    ck_assert_uint_le(statistic(FCU_OPT_BUFFER_STATISTICS_PINNED_CACHED), 32 * KIB);
+    *flag = 1;
 }
 
 TEST(a_buffer_tells_what_it_is)

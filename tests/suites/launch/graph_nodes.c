@@ -1,5 +1,6 @@
 /* Each type of node: added, read back, changed in the graph and in an executable one, and run. */
 #include "graph_tools.h"
+#include "sim/sim.h"
 
 #include <cudaTypedefs.h>
 
@@ -302,6 +303,23 @@ TEST(a_graphs_allocation_cannot_be_freed_before_its_first_launch)
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFree(test_context(), keys[1]), "has been launched");
     assert_ok(fcuGraphDestroy(graph));
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFreeAsync(keys[1], stream), "has been launched");
+}
+
+TEST(its_address_can_be_freed_once_another_librarys_pool_has_it, .alone = true)
+{
+    skip_unless_simulator();
+    skip_unless_driver_before(12020);
+    uint64_t stream = test_stream(), node;
+    uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
+                       FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      256,
+                       FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
+                       FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+    CUDA_MEM_ALLOC_NODE_PARAMS reused = {.bytesize = 256};
+    assert_ok(DRIVER(cuMemAllocAsync, 11020)(&reused.dptr, 256, (CUstream)native_of(stream)));
+    SIM(answer)("cuGraphAddMemAllocNode", "nodeParams", &reused, sizeof reused);
+    assert_ok(fcuGraphAddMemAllocNode(&node, test_graph(), FIRST, PAIRS(keys)));
+    ck_assert_uint_eq(keys[1], reused.dptr);
+    assert_ok(fcuMemFreeAsync(reused.dptr, stream));
 }
 
 TEST(an_event_from_another_librarys_graph_can_be_waited_for)
