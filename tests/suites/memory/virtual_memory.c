@@ -1,5 +1,6 @@
 /* Reservations, allocation handles and multicast objects. */
 #include <cuda.h>
+#include <cudaTypedefs.h>
 
 #include "memory_checks.h"
 #include "sim/sim.h"
