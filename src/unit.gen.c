@@ -266,7 +266,7 @@
 #include "stream/barrier.h"
 #include "stream/calls.gen.h"
 #include "stream/event.h"
-#include "stream/host_function.h"
+#include "stream/host_call.h"
 #include "stream/lookout.h"
 #include "stream/marks.h"
 #include "stream/notifier.h"
@@ -961,6 +961,9 @@
 #undef destroy_stream
 #undef keep
 #undef note_record
+#define lock lock_in_stream_host_call
+#include "stream/host_call.c"
+#undef lock
 #define copy_to_heap copy_to_heap_in_stream_host_function
 #include "stream/host_function.c"
 #undef copy_to_heap

@@ -27,7 +27,7 @@ static uint64_t gap_for_sanitizer(uint64_t bytes)
     return bytes && bytes % ALLOCATION_ALIGNMENT == 0;
 }
 
-/* The usual temporary needs no place for its job. Needs the lock. */
+/* Needs the lock. */
 static fcu_block *take_from_cache(fcu_call *call, const fcu_buffer *wanted, uint64_t stream)
 {
     const fcu_streams *context = (const fcu_streams *)call->context->companion;
@@ -45,24 +45,31 @@ static bool issue_first_view(fcu_call *call, fcu_buffer *buffer, fcu_block *bloc
     return issued;
 }
 
+/* The usual temporary needs no job. False, with nothing done, for any other buffer; the status then says nothing. */
+static bool create_from_cache(fcu_call *call, uint64_t *handle, fcu_buffer *buffer, uint64_t stream)
+{
+    bool is_borrowed = fcu_lock_briefly();
+    fcu_block *block = take_from_cache(call, buffer, stream);
+    if (FCU_LIKELY(block))
+        (void)issue_first_view(call, buffer, block, handle);
+    fcu_unlock_after_brief(is_borrowed);
+    return block != NULL;
+}
+
 /* The call has used the stream. */
 static bool create(fcu_call *call, uint64_t *handle, fcu_buffer buffer, uint64_t stream, uint64_t timeout_ns,
                    bool *is_guarded)
 {
+    if (FCU_LIKELY(create_from_cache(call, handle, &buffer, stream)))
+        return !call->status;
     fcu_job job = fcu_job_on(call, stream, (fcu_deadline){timeout_ns, 0});
     fcu_job_lock(&job, NULL);
-    fcu_block *block = take_from_cache(call, &buffer, stream);
-    if (FCU_LIKELY(block)) {
-        bool issued = issue_first_view(call, &buffer, block, handle);
-        fcu_unlock(&fcu_order_lock);
-        return issued;
-    }
     bool is_placed = fcu_job_place(&job);
     /* A graph's buffers take turns at the same memory. */
     *is_guarded = FCU_UNLIKELY(fcu_under.debug) && buffer.bytes && buffer.bytes <= INT64_MAX && !job.recording;
     buffer.bytes = *is_guarded ? fcu_guarded_size(buffer.bytes) : buffer.bytes;
     uint64_t gap = FCU_UNLIKELY(fcu_under.sanitizer) ? gap_for_sanitizer(buffer.bytes) : 0;
-    block = is_placed ? make_block(&job, buffer.bytes + gap, buffer.flags) : NULL;
+    fcu_block *block = is_placed ? make_block(&job, buffer.bytes + gap, buffer.flags) : NULL;
     if (block)
         (void)issue_first_view(call, &buffer, block, handle);
     return fcu_job_close(&job);

@@ -1,6 +1,7 @@
 #include "buffer/view.h"
 
 #include "buffer/calls.gen.h"
+#include "buffer/job.h"
 #include "handles/reports/names.h"
 #include "marshal/type.h"
 #include "os/memory.h"
@@ -165,9 +166,10 @@ bool fcu_do_BufferGetInfo(fcu_call *call, uint64_t *ctx, uint64_t *bytes, uint32
 static void end_view_now(fcu_later *work, fcu_call *call)
 {
     (void)call;
-    fcu_lock(&fcu_order_lock);
+    bool is_borrowed = fcu_lock_briefly();
+    fcu_era++;
     end_view((fcu_view *)work);
-    fcu_unlock(&fcu_order_lock);
+    fcu_unlock_after_brief(is_borrowed);
 }
 
 bool fcu_do_BufferDestroy(fcu_call *call, uint64_t buffer)

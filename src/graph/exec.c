@@ -44,12 +44,13 @@ static void CUDA_CB free_calls(void *calls)
 {
     for (fcu_kept_call *each = *(fcu_kept_call **)calls, *next = NULL; each; each = next) {
         next = each->next;
+        fcu_host_token_end(each->token);
         fcu_free(each);
     }
     fcu_free(calls);
 }
 
-fcu_host_call *fcu_host_call_in_exec(fcu_call *call, fcu_object *exec, fcu_host_call host_call)
+void *fcu_host_token_in_exec(fcu_call *call, fcu_object *exec, fcu_host_call host_call)
 {
     /* For host nodes that another library made, where nothing says when the last launch has ended. */
     static fcu_kept_call *kept_for_good;
@@ -61,11 +62,16 @@ fcu_host_call *fcu_host_call_in_exec(fcu_call *call, fcu_object *exec, fcu_host_
         fcu_fail_out_of_memory(call);
         return NULL;
     }
+    void *token = fcu_host_token_new(call, host_call);
+    if (!token) {
+        fcu_free(kept);
+        return NULL;
+    }
     fcu_lock(&lock);
-    *kept = (fcu_kept_call){host_call, *calls};
+    *kept = (fcu_kept_call){token, *calls};
     *calls = kept;
     fcu_unlock(&lock);
-    return &kept->host_call;
+    return token;
 }
 
 /* What an executable graph takes from a graph, when it is made or updated. */

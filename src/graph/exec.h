@@ -5,10 +5,10 @@
 #include "graph/edges.h"
 #include "graph/uses.h"
 #include "os/thread.h"
-#include "stream/host_function.h"
+#include "stream/host_call.h"
 
 typedef struct fcu_kept_call {
-    fcu_host_call host_call;
+    void *token;
     struct fcu_kept_call *next;
 } fcu_kept_call;
 
@@ -41,8 +41,8 @@ static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
     return (fcu_exec_state *)fcu_original(exec)->attachment;
 }
 
-/* Gives a copy that lasts as long as the executable graph and its launches. NULL after recording the failure. */
-fcu_host_call *fcu_host_call_in_exec(fcu_call *call, fcu_object *exec, fcu_host_call host_call);
+/* A token that lasts as long as the executable graph and its launches. NULL after recording the failure. */
+void *fcu_host_token_in_exec(fcu_call *call, fcu_object *exec, fcu_host_call host_call);
 
 /* Before the driver is called: makes sure that fcu_exec_replace_uses cannot fail. */
 bool fcu_exec_reserve_uses(fcu_call *call, fcu_object *exec, const fcu_uses *uses);

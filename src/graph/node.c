@@ -76,9 +76,9 @@ static bool wrap_host_call(fcu_call *call, fcu_object *exec, const fcu_object *g
     if (!host->fn)
         return fcu_refuse_null(call, "FCU_OPT_HOST_NODE_FN");
     fcu_host_call user = {host->fn, host->userData, call->context ? call->context->handle : 0};
-    host->fn = fcu_host_call_run;
+    host->fn = fcu_host_token_run;
     host->userData =
-        graph ? fcu_host_call_in_graph(call, graph->native, user) : fcu_host_call_in_exec(call, exec, user);
+        graph ? fcu_host_token_in_graph(call, graph->native, user) : fcu_host_token_in_exec(call, exec, user);
     return host->userData != NULL;
 }
 

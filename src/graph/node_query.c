@@ -3,15 +3,15 @@
 
 #include "context/calls.gen.h"
 #include "graph/node.h"
-#include "stream/host_function.h"
+#include "stream/host_call.h"
 
 static void unwrap_host_call(CUgraphNodeParams *params)
 {
-    if (params->type != CU_GRAPH_NODE_TYPE_HOST || params->host.fn != fcu_host_call_run)
+    if (params->type != CU_GRAPH_NODE_TYPE_HOST || params->host.fn != fcu_host_token_run)
         return;
-    const fcu_host_call *user = params->host.userData;
-    params->host.fn = user->function;
-    params->host.userData = user->user_data;
+    fcu_host_call user = fcu_host_token_find(params->host.userData);
+    params->host.fn = user.function;
+    params->host.userData = user.user_data;
 }
 
 /* The driver gives back an array that a copy named and did not use, even if that has been destroyed since. */

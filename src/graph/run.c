@@ -22,14 +22,17 @@ bool fcu_do_GraphUpload(fcu_call *call, fcu_object *exec, CUstream stream)
 
 static bool queue_graph(fcu_call *call, fcu_object *exec, CUstream stream)
 {
-    const char *title = fcu_exec_title(exec);
     uint64_t handle = exec->handle;
     fcu_exec_state *state = fcu_exec_state_of(exec);
     bool is_first = state && state->is_unlaunched;
-    bool queued = FCU_NEED(call, GraphLaunch) && (!is_first || fcu_exec_need_memory(call, state)) &&
-                  (FCU_LIKELY(!fcu_under.each_launch) || fcu_watch_launch(call, title, NULL, NULL, stream, NULL)) &&
-                  fcu_journal_launch(call, fcu_driver.GraphLaunch(exec->native, stream), FCU_JOURNAL_NAMED, title,
-                                     stream, &handle, sizeof handle);
+    if (!FCU_NEED(call, GraphLaunch) || (is_first && !fcu_exec_need_memory(call, state)) ||
+        (FCU_UNLIKELY(fcu_under.each_launch) &&
+         !fcu_watch_launch(call, fcu_exec_title(exec), NULL, NULL, stream, NULL)))
+        return false;
+    /* The first title is worked out while the device runs. */
+    CUresult status = fcu_driver.GraphLaunch(exec->native, stream);
+    bool queued =
+        fcu_journal_launch(call, status, FCU_JOURNAL_NAMED, fcu_exec_title(exec), stream, &handle, sizeof handle);
     if (queued && is_first)
         fcu_exec_note_launch(state);
     return queued;

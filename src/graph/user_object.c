@@ -4,7 +4,7 @@
 #include "graph/calls.gen.h"
 #include "graph/edges.h"
 #include "os/memory.h"
-#include "stream/host_function.h"
+#include "stream/host_call.h"
 
 /* The driver lets a graph release references that it never had, and so frees the object under its other holders. */
 typedef struct graph_references {

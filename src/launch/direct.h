@@ -17,9 +17,8 @@ static FCU_ALWAYS_INLINE bool fcu_launch_directly(fcu_call *call, uint64_t key, 
     if (FCU_UNLIKELY(!call->context || !signature || signature->count != count || !marks || !args || !shape->grid[0] ||
                      !shape->grid[1] || !shape->grid[2]))
         return false;
-    bool is_repeat = false;
     fcu_lock(&fcu_order_lock);
-    fcu_known_launch *launch = fcu_know_launch(call, key, function, signature, stream, marks, args, &is_repeat);
+    fcu_known_launch *launch = fcu_know_launch(call, key, function, signature, stream, marks, args);
     if (FCU_UNLIKELY(!launch)) {
         fcu_unlock(&fcu_order_lock);
         return false;
@@ -36,7 +35,7 @@ static FCU_ALWAYS_INLINE bool fcu_launch_directly(fcu_call *call, uint64_t key, 
     }
     fcu_stream *record = launch->stream;
     fcu_place_launch(launch, record);
-    if (is_repeat && is_laid_out && fcu_suit_shortcut(launch, function))
+    if (launch->suits_shortcut)
         fcu_unlock_and_lend(&fcu_order_lock);
     else
         fcu_unlock(&fcu_order_lock);

@@ -117,9 +117,26 @@ static FCU_ALWAYS_INLINE bool has_known_pointers(const fcu_known_launch *launch,
     return true;
 }
 
+bool fcu_know_buffers(fcu_known_launch *launch, const fcu_object *function, const char *args)
+{
+    bool is_known = learn_uses(launch, function, args);
+    launch->key = is_known ? launch->key : 0;
+    launch->era = fcu_era;
+    return is_known;
+}
+
+/* The shortcut takes a current stream for one that was named, so they must mean the same, and it takes no turns. */
+static bool suits_shortcut(const fcu_known_launch *launch, const fcu_object *function)
+{
+    const fcu_streams *context = launch->stream->context;
+    bool is_as_named = (launch->named <= FCU_LAST_SPECIAL_STREAM) == (launch->stream == context->legacy);
+    return launch->has_layout && !fcu_under.each_launch && is_as_named &&
+           context->handle == function->context->handle && !fcu_green_context_of(function->context);
+}
+
 fcu_known_launch *fcu_know_launch(fcu_call *call, uint64_t key, const fcu_object *function,
                                   const fcu_signature *signature, uint64_t stream, const uint64_t *marks,
-                                  const char *args, bool *is_repeat)
+                                  const char *args)
 {
     fcu_note_repeat();
     fcu_stream *record = fcu_ready_stream(call, stream);
@@ -129,26 +146,17 @@ fcu_known_launch *fcu_know_launch(fcu_call *call, uint64_t key, const fcu_object
     uint64_t named = stream ? stream : fcu_current_stream;
     bool has_form =
         launch->key == key && launch->signature == signature && fcu_has_known_marks(launch, marks, signature->count);
-    *is_repeat = has_form && launch->era == fcu_era && launch->named == named && launch->stream == record &&
-                 has_known_pointers(launch, args);
-    if (*is_repeat)
+    if (has_form && launch->era == fcu_era && launch->named == named && launch->stream == record &&
+        has_known_pointers(launch, args))
         return launch;
+    launch->key = has_form || learn_form(launch, signature, marks) ? key : 0;
+    if (!launch->key)
+        return NULL;
+    launch->age = fcu_age;
     launch->named = named;
     launch->stream = record;
-    launch->suits_shortcut = false;
-    launch->key = (has_form || learn_form(launch, signature, marks)) && learn_uses(launch, function, args) ? key : 0;
-    launch->era = fcu_era;
-    return launch->key ? launch : NULL;
-}
-
-/* The shortcut takes a current stream for one that was named, so they must mean the same, and it takes no turns. */
-bool fcu_suit_shortcut(fcu_known_launch *launch, const fcu_object *function)
-{
-    const fcu_streams *context = launch->stream->context;
-    bool is_as_named = (launch->named <= FCU_LAST_SPECIAL_STREAM) == (launch->stream == context->legacy);
-    launch->suits_shortcut = launch->suits_shortcut || (is_as_named && context->handle == function->context->handle &&
-                                                        !fcu_green_context_of(function->context));
-    return launch->suits_shortcut;
+    launch->suits_shortcut = suits_shortcut(launch, function);
+    return fcu_know_buffers(launch, function, args) ? launch : NULL;
 }
 
 void fcu_mark_before_launch(fcu_known_launch *launch)

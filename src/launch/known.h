@@ -20,7 +20,8 @@ typedef struct {
 } fcu_pointer_argument;
 
 typedef struct {
-    alignas(64) uint64_t era;
+    alignas(64) uint64_t age;
+    uint64_t era;
     uint64_t key;   /* the function's handle, or the prepared launch's */
     uint64_t named; /* the stream's handle, or 0 */
     const fcu_signature *signature;
@@ -40,10 +41,10 @@ extern FCU_HIDDEN fcu_known_launch fcu_known_launches[FCU_KNOWN_LAUNCHES];
 /* For a lock that was newly taken. NULL if the launch needs a job. */
 fcu_known_launch *fcu_know_launch(fcu_call *call, uint64_t key, const fcu_object *function,
                                   const fcu_signature *signature, uint64_t stream, const uint64_t *marks,
-                                  const char *args, bool *is_repeat);
+                                  const char *args);
 
-/* Readies a launch that has been repeated, and has its layout, for the shortcut, if it can take that. */
-bool fcu_suit_shortcut(fcu_known_launch *launch, const fcu_object *function);
+/* For one whose form and stream are known, and that nothing else can stop. False if it needs a job. */
+bool fcu_know_buffers(fcu_known_launch *launch, const fcu_object *function, const char *args);
 
 void fcu_mark_before_launch(fcu_known_launch *launch);
 

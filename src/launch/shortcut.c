@@ -1,6 +1,6 @@
-/* A launch in a loop that does nothing else with buffers. The driver's launch leaves the processor's caches cold, so
-   each instruction and barrier here shows in the time. This way has about half those of a whole call, to which it
-   leaves all that is unusual. */
+/* A launch in a loop that otherwise only makes and drops buffers. The driver's launch leaves the processor's caches
+   cold, so each instruction and barrier here shows in the time. This way has about half those of a whole call, to which
+   it leaves all that is unusual. */
 #include "handles/pair.h"
 #include "launch/calls.gen.h"
 #include "launch/known.h"
@@ -44,7 +44,7 @@ static FCU_ALWAYS_INLINE int32_t decline(const request *asked)
 static FCU_ALWAYS_INLINE fcu_known_launch *recall(const request *asked, int32_t kind)
 {
     fcu_known_launch *known = &fcu_known_launches[asked->key % FCU_KNOWN_LAUNCHES];
-    bool is_same = known->era == fcu_era && known->key == asked->key && known->named == asked->stream;
+    bool is_same = known->age == fcu_age && known->key == asked->key && known->named == asked->stream;
     return FCU_LIKELY(is_same && known->suits_shortcut && asked->pins.first->kind == kind) ? known : NULL;
 }
 
@@ -88,12 +88,15 @@ static FCU_ALWAYS_INLINE int32_t repeat(const request *asked, fcu_known_launch *
     alignas(16) char args[FCU_KNOWN_BYTES + FCU_KNOWN_WORD];
     const fcu_signature *signature = known->signature;
     fcu_stream *stream = known->stream;
-    if (FCU_UNLIKELY((const fcu_signature *)function->attachment != signature ||
-                     !fcu_lay_out_known(args, known, asked->args) || !shape->grid[0] || !shape->grid[1] ||
+    if (FCU_UNLIKELY((const fcu_signature *)function->attachment != signature || !shape->grid[0] || !shape->grid[1] ||
                      !shape->grid[2] ||
                      (shape->shared_bytes && !fcu_has_allowed_shared_memory(function, shape->shared_bytes)) ||
                      !fcu_is_still_ready(stream)))
         return decline(asked);
+    /* The second time round, it has learned the buffers anew. */
+    while (FCU_UNLIKELY(known->era != fcu_era || !fcu_lay_out_known(args, known, asked->args)))
+        if (!fcu_know_buffers(known, function, asked->args))
+            return decline(asked);
     fcu_place_launch(known, stream);
     fcu_give_back(&fcu_order_lock);
     fcu_journal_fetch_ahead();

@@ -1,7 +1,8 @@
 #include "stream/calls.gen.h"
 
+#include "handles/callback.h"
 #include "os/memory.h"
-#include "stream/host_function.h"
+#include "stream/host_call.h"
 #include "stream/marks.h"
 
 static void *copy_to_heap(fcu_call *call, const void *value, size_t size)
@@ -10,28 +11,6 @@ static void *copy_to_heap(fcu_call *call, const void *value, size_t size)
     if (copy)
         return memcpy(copy, value, size);
     fcu_fail_out_of_memory(call);
-    return NULL;
-}
-
-void CUDA_CB fcu_host_call_run(void *host_call)
-{
-    const fcu_host_call *user = host_call;
-    uint64_t outer_context = fcu_callback_enter(user->context);
-    user->function(user->user_data);
-    fcu_callback_leave(outer_context);
-}
-
-fcu_host_call *fcu_host_call_in_graph(fcu_call *call, CUgraph graph, fcu_host_call host_call)
-{
-    fcu_host_call *copy = copy_to_heap(call, &host_call, sizeof host_call);
-    CUuserObject holder = NULL;
-    if (!copy || !FCU_DRIVER(call, UserObjectCreate, &holder, copy, fcu_free, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)) {
-        fcu_free(copy);
-        return NULL;
-    }
-    if (FCU_DRIVER(call, GraphRetainUserObject, graph, holder, 1, CU_GRAPH_USER_OBJECT_MOVE))
-        return copy;
-    (void)FCU_TRY(UserObjectRelease, holder, 1);
     return NULL;
 }
 
@@ -85,9 +64,9 @@ bool fcu_do_LaunchHostFuncV2(fcu_call *call, uint64_t stream, fcuHostFn function
                          : queue_once(call, native, run_unless_failed, &host_call, sizeof host_call, 0);
     if (capture != CU_STREAM_CAPTURE_STATUS_ACTIVE)
         return fcu_fail(call, FCU_ERROR_STREAM_CAPTURE_INVALIDATED, NULL);
-    fcu_host_call *held = fcu_host_call_in_graph(call, graph, host_call);
-    return held && (sync_mode ? FCU_DRIVER(call, LaunchHostFunc_v13010, native, fcu_host_call_run, held, sync_mode)
-                              : FCU_DRIVER(call, LaunchHostFunc_v10000, native, fcu_host_call_run, held));
+    void *held = fcu_host_token_in_graph(call, graph, host_call);
+    return held && (sync_mode ? FCU_DRIVER(call, LaunchHostFunc_v13010, native, fcu_host_token_run, held, sync_mode)
+                              : FCU_DRIVER(call, LaunchHostFunc_v10000, native, fcu_host_token_run, held));
 }
 
 bool fcu_do_LaunchHostFunc(fcu_call *call, uint64_t stream, fcuHostFn function, void *user_data)

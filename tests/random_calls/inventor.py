@@ -16,7 +16,7 @@ SMALL = (0, 0, 1, 1, 2, 3, 4, 8, 16, 32, 64)
 HUGE = (2**63 + 2**31, 2**64 - 1)
 GARBAGE_HANDLES = (0, 3, 0xDEADBEEF, 2**64 - 1)
 ARGUMENT_SIZES = [8, 4]
-BLOB_BYTES = {"map": 128, "share": 96, "id": 16, "shareable": 4}
+BLOB_BYTES = {"map": 128, "share": 128, "id": 16, "shareable": 4}
 CAPACITY = 4
 TOKENS = ("texture", "surface", "handle")
 
@@ -86,7 +86,8 @@ class Inventor:
         if role == "host_address":
             return ["host", 0]
         plain = [each for each in self.stock.of_kind[role][-4:] if each.maker == "fcuMemAlloc"]
-        if plain and self.odds(0.2):
+        # A communicator's group keeps its addresses, and could be submitted after they have been freed.
+        if plain and self.function["group"] != "comm" and self.odds(0.2):
             return ["allocated", self.chance.choice(plain).argument]
         return ["plus", DEVICE, self.chance.choice((0, 0, 4096, 1 << 20))]
 

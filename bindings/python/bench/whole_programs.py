@@ -21,7 +21,7 @@ except ImportError as error:
     print(f"whole programs are left out: {error}")
     sys.exit()
 
-THREADS, COMPILES = 256, 2
+THREADS, COMPILES = 256, 5
 ADD = """extern "C" __global__ void add(int n, const float *x, const float *y, float *z) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) z[i] = x[i] + y[i];

@@ -27,6 +27,7 @@ class Graph(InContext):
 
     _recording: Recording
     _capture: Capture | None = None
+    _template: Hold | None = None  # It ends after the first launch, while the device is busy.
 
     def __init__(self, *_: NoReturn) -> None:
         raise TypeError("make a Graph by `with Graph.capture(stream) as graph:`")
@@ -40,15 +41,19 @@ class Graph(InContext):
         """Runs the work again, by default on the current stream, or else on the one that it was captured from."""
         hold, recording = self._hold or self._open(), self._recording
         is_ours_alone = not (recording.libraries or recording.has_host_array)
-        is_implied = stream is None and (recordings or current.get())
-        named = None if stream is None else queue_of(self._context, stream)
-        queue = (implied_queue(self._context) if is_implied else named) or recording.queue
+        if stream is not None:
+            queue = queue_of(self._context, stream) or recording.queue
+        elif recordings or current.get():
+            queue = implied_queue(self._context) or recording.queue
+        else:
+            queue = recording.queue
         if is_ours_alone and (recording.shares_seen == Recording.shares or not recording.sharers()):
             patiently.fcuGraphSubmit(hold.handle, queue.handle)
-            return
-        with Work(self._context, queue, (), recording.sharers()) as work:
-            work.has_host_array = recording.has_host_array
-            patiently.fcuGraphSubmit(hold.handle, work.queue.handle)
+        else:
+            with Work(self._context, queue, (), recording.sharers()) as work:
+                work.has_host_array = recording.has_host_array
+                patiently.fcuGraphSubmit(hold.handle, work.queue.handle)
+        self._template = None
 
     def _refuse_closed(self) -> NoReturn:
         if self._capture:
@@ -107,6 +112,7 @@ class Capture:
                 patiently.fcuGraphInstantiate(self.context.handle, executable, self._template, 0)
                 graph._hold = Hold(executable.value, "fcuGraphExecDestroy", needs=self.context)
                 graph._context, graph._recording = self.context, recording
+                graph._template, self._template = Hold(self._template, "fcuGraphDestroy", needs=self.context), 0
         except Error:
             if exception_type is None:
                 raise

@@ -126,6 +126,22 @@ TEST(more_shared_memory_raises_the_limit)
     assert_ok(fcuModuleUnload(module));
 }
 
+TEST(temporaries_in_a_loop_are_ordered_and_go_stale)
+{
+    uint64_t sum = new_buffer(4, FCU_BUFFER_ZEROED), stream = new_stream(), other = new_stream(), temporary = 0;
+    for (int i = 1; i <= 4 * ROUNDS; i++) {
+        assert_ok(fcuBufferCreate(test_context(), &temporary, 16, 0, 0, stream, FOREVER));
+        if (i % ROUNDS == 0)
+            assert_ok(fcuLaunch(test_kernel("spin"), SHAPE_1D(1, 1), stream, ARGS(SLOW / 4), FOREVER));
+        launch_fill(temporary, word_of((float)i), stream);
+        launch_add(temporary, sum, i % ROUNDS ? stream : other);
+        launch_increment(temporary, stream);
+        assert_ok(fcuBufferDestroy(temporary));
+    }
+    assert_fails(FCU_ERROR_INVALID_HANDLE, increment(test_kernel("increment"), temporary, stream), "destroyed");
+    assert_all_words(sum, word_of(2 * ROUNDS * (4 * ROUNDS + 1)));
+}
+
 TEST(the_current_stream_counts)
 {
     uint64_t x = new_buffer(4, FCU_BUFFER_ZEROED), held = new_stream(), kernel = test_kernel("increment");

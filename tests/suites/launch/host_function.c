@@ -1,5 +1,6 @@
 #include "sim/sim.h"
 #include "work.h"
+#include <cudaTypedefs.h>
 
 static void times_ten(void *word)
 {
@@ -41,6 +42,24 @@ TEST(a_captured_host_function_runs_in_each_launch_and_outlives_its_graph)
     assert_ok(fcuStreamSynchronize(stream));
     assert_ok(fcuGraphDestroy(graph));
     ck_assert(word == 1000 && other == 1);
+}
+
+/* The driver does this after a launch that it has failed partway. */
+TEST(a_host_node_that_runs_after_its_graph_has_ended_does_nothing)
+{
+    skip_unless_simulator();
+    shared_word word = 1, other = 1;
+    uint64_t stream = test_stream(), graph = capture_times_ten(stream, &word), node, count;
+    CUDA_HOST_NODE_PARAMS queued;
+    assert_ok(fcuGraphGetNodes(graph, &node, 1, &count));
+    assert_ok(DRIVER(cuGraphHostNodeGetParams, 10000)((CUgraphNode)native_of(node), &queued));
+    queued.fn(queued.userData);
+    assert_ok(fcuGraphDestroy(graph));
+    SIM(await_destructors)();
+    graph = capture_times_ten(stream, &other);
+    queued.fn(queued.userData);
+    assert_ok(fcuGraphDestroy(graph));
+    ck_assert(word == 10 && other == 1);
 }
 
 TEST(a_graph_that_never_runs_frees_its_host_function)
