@@ -46,7 +46,7 @@ static bool issue_first_view(fcu_call *call, fcu_buffer *buffer, fcu_block *bloc
 }
 
 /* The usual temporary needs no job. False, with nothing done, for any other buffer; the status then says nothing. */
-static bool create_from_cache(fcu_call *call, uint64_t *handle, fcu_buffer *buffer, uint64_t stream)
+static FCU_FLATTEN bool create_from_cache(fcu_call *call, uint64_t *handle, fcu_buffer *buffer, uint64_t stream)
 {
     bool is_borrowed = fcu_lock_briefly();
     fcu_block *block = take_from_cache(call, buffer, stream);

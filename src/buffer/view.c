@@ -172,7 +172,7 @@ static void end_view_now(fcu_later *work, fcu_call *call)
     fcu_unlock_after_brief(is_borrowed);
 }
 
-bool fcu_do_BufferDestroy(fcu_call *call, uint64_t buffer)
+FCU_FLATTEN bool fcu_do_BufferDestroy(fcu_call *call, uint64_t buffer)
 {
     static const fcu_later_kind ending = {NULL, end_view_now};
     fcu_view *view = fcu_light_revoke(buffer, FCU_HANDLE_BUFFER);

@@ -53,9 +53,9 @@ uint64_t fcu_per_thread_key(CUcontext context);
 
 static inline uint64_t fcu_stream_key(CUstream stream, CUcontext context)
 {
-    return (uintptr_t)stream > FCU_PER_THREAD_KEY ? (uintptr_t)stream
-           : stream == CU_STREAM_PER_THREAD       ? fcu_per_thread_key(context)
-                                                  : (uintptr_t)context | FCU_LEGACY_KEY;
+    return FCU_LIKELY((uintptr_t)stream > FCU_PER_THREAD_KEY) ? (uintptr_t)stream
+           : stream == CU_STREAM_PER_THREAD                   ? fcu_per_thread_key(context)
+                                                              : (uintptr_t)context | FCU_LEGACY_KEY;
 }
 
 /* Before slow work that ends with an entry, whose line has long left the processor's nearest cache. */

@@ -23,7 +23,7 @@ bool fcu_light_issue(fcu_call *call, fcu_light_list *list, int32_t kind, void *v
     return true;
 }
 
-bool fcu_light_refuse(fcu_call *call, uint64_t handle, int32_t kind, const char *what)
+FCU_NOINLINE bool fcu_light_refuse(fcu_call *call, uint64_t handle, int32_t kind, const char *what)
 {
     const fcu_object *other = fcu_try_pin(call, handle);
     return fcu_refuse_handle(call, handle, other && other->kind != kind ? other : NULL, kind, what);

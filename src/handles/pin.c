@@ -55,7 +55,7 @@ static fcu_object *count_pin(counted_pins *pins, fcu_object *slot, uint64_t hand
     return slot;
 }
 
-fcu_object *fcu_pin_by_count(fcu_call *call, fcu_object *slot, uint64_t handle)
+FCU_NOINLINE fcu_object *fcu_pin_by_count(fcu_call *call, fcu_object *slot, uint64_t handle)
 {
     counted_pins *pins = make_room(call, 1);
     if (!pins)
@@ -137,7 +137,8 @@ static const char *diagnose(uint64_t handle)
            "pointer to fcuHandleImport";
 }
 
-bool fcu_refuse_handle(fcu_call *call, uint64_t handle, const fcu_object *object, int32_t kind, const char *what)
+FCU_NOINLINE bool fcu_refuse_handle(fcu_call *call, uint64_t handle, const fcu_object *object, int32_t kind,
+                                    const char *what)
 {
     const char *wanted = kind == FCU_ANY_KIND ? "a handle" : fcu_kinds[kind].noun;
     if (call->status)
@@ -151,7 +152,7 @@ bool fcu_refuse_handle(fcu_call *call, uint64_t handle, const fcu_object *object
                     diagnose(handle));
 }
 
-bool fcu_refuse_new_handle(fcu_call *call, bool full)
+FCU_NOINLINE bool fcu_refuse_new_handle(fcu_call *call, bool full)
 {
     if (!full)
         return fcu_fail_out_of_memory(call);

@@ -18,7 +18,7 @@ fcu_block *fcu_block_new(fcu_call *call, fcu_heap *heap, fcu_memory_kind kind, s
     return block;
 }
 
-void fcu_block_free(fcu_block *block)
+FCU_NOINLINE void fcu_block_free(fcu_block *block)
 {
     fcu_index_remove(block);
     fcu_history_clear(&block->history);

@@ -19,7 +19,7 @@ enum {
 
 static void summon(fcu_heap *heap);
 
-static void leave(fcu_block *block)
+static FCU_NOINLINE void leave(fcu_block *block)
 {
     block->heap->is_awaited &= block->heap->leaving.count != 0;
     fcu_list_append(&block->heap->leaving, block, FCU_IN_HEAP);
@@ -33,7 +33,7 @@ static void take_from_leaving(fcu_block *block)
     fcu_account_of(block->heap, block->kind)->leaving -= block->kind == FCU_FOREIGN ? 0 : block->bytes;
 }
 
-static void discard(fcu_block *block)
+static FCU_NOINLINE void discard(fcu_block *block)
 {
     fcu_heap *heap = block->heap;
     block->is_unwanted = true;

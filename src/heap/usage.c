@@ -28,7 +28,7 @@ static void trace_account(const fcu_heap *heap, fcu_account *account, const char
     fcu_trace_end(&event);
 }
 
-void fcu_trace_usage_slowly(fcu_heap *heap)
+FCU_NOINLINE void fcu_trace_usage_slowly(fcu_heap *heap)
 {
     if (heap->closed)
         return;

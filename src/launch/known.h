@@ -76,7 +76,7 @@ static FCU_ALWAYS_INLINE bool fcu_lay_out_known(char *to, const fcu_known_launch
 /* Gives the launch the next number of its stream, which is then queueing. */
 static FCU_ALWAYS_INLINE void fcu_place_launch(fcu_known_launch *launch, fcu_stream *stream)
 {
-    if (fcu_has_company(stream) && (!launch->digest || launch->digest != stream->latest))
+    if (fcu_has_company(stream) && (FCU_UNLIKELY(!launch->digest) || FCU_UNLIKELY(launch->digest != stream->latest)))
         fcu_mark_before_launch(launch);
     uint64_t number = ++stream->issued;
     for (size_t i = launch->use_count; i--;)

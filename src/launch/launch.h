@@ -47,7 +47,7 @@ static FCU_ALWAYS_INLINE CUresult fcu_send_kernel(const fcu_object *function, co
 /* Every driver that describes kernels also takes a launch's context from its stream. */
 static FCU_ALWAYS_INLINE bool fcu_stream_suffices(const fcu_signature *signature, CUstream stream)
 {
-    return signature->from_driver && (uintptr_t)stream > FCU_LAST_SPECIAL_STREAM;
+    return FCU_LIKELY(signature->from_driver) && FCU_LIKELY((uintptr_t)stream > FCU_LAST_SPECIAL_STREAM);
 }
 
 /* A launch with no attributes, of arguments whose sizes have been checked. They are packed, or else laid out as the

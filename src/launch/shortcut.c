@@ -34,18 +34,27 @@ static FCU_ALWAYS_INLINE bool begin(request *asked)
 }
 
 /* The whole call that follows does what has waited for the pins. */
-static FCU_ALWAYS_INLINE int32_t decline(const request *asked)
+static FCU_COLD FCU_NOINLINE int32_t decline(fcu_hazards *hazards)
 {
     fcu_give_back(&fcu_order_lock);
-    (void)fcu_pair_withdraw(asked->pins.hazards);
+    (void)fcu_pair_withdraw(hazards);
     return NOT_TAKEN;
 }
 
 static FCU_ALWAYS_INLINE fcu_known_launch *recall(const request *asked, int32_t kind)
 {
     fcu_known_launch *known = &fcu_known_launches[asked->key % FCU_KNOWN_LAUNCHES];
-    bool is_same = known->age == fcu_age && known->key == asked->key && known->named == asked->stream;
-    return FCU_LIKELY(is_same && known->suits_shortcut && asked->pins.first->kind == kind) ? known : NULL;
+    FCU_KEEP_IN_REGISTER(known);
+    return FCU_LIKELY(known->age == fcu_age) && FCU_LIKELY(known->key == asked->key) &&
+                   FCU_LIKELY(known->named == asked->stream) && FCU_LIKELY(known->suits_shortcut) &&
+                   FCU_LIKELY(asked->pins.first->kind == kind)
+               ? known
+               : NULL;
+}
+
+static FCU_NOINLINE bool lay_out_anew(char *to, fcu_known_launch *known, const fcu_object *function, const char *args)
+{
+    return fcu_know_buffers(known, function, args) && fcu_lay_out_known(to, known, args);
 }
 
 static FCU_COLD FCU_NOINLINE int32_t end_in_a_call(const char *name, fcu_object *function, const fcu_shape *shape,
@@ -92,11 +101,10 @@ static FCU_ALWAYS_INLINE int32_t repeat(const request *asked, fcu_known_launch *
                      !shape->grid[2] ||
                      (shape->shared_bytes && !fcu_has_allowed_shared_memory(function, shape->shared_bytes)) ||
                      !fcu_is_still_ready(stream)))
-        return decline(asked);
-    /* The second time round, it has learned the buffers anew. */
-    while (FCU_UNLIKELY(known->era != fcu_era || !fcu_lay_out_known(args, known, asked->args)))
-        if (!fcu_know_buffers(known, function, asked->args))
-            return decline(asked);
+        return decline(asked->pins.hazards);
+    if (FCU_UNLIKELY(known->era != fcu_era || !fcu_lay_out_known(args, known, asked->args)) &&
+        !lay_out_anew(args, known, function, asked->args))
+        return decline(asked->pins.hazards);
     fcu_place_launch(known, stream);
     fcu_give_back(&fcu_order_lock);
     fcu_journal_fetch_ahead();
@@ -123,7 +131,7 @@ static FCU_ALWAYS_INLINE int32_t launch_again(request *asked, const fcu_shape *s
     fcu_known_launch *known = recall(asked, FCU_HANDLE_FUNCTION);
     return FCU_LIKELY(known && count == known->signature->count && fcu_has_known_marks(known, marks, count))
                ? repeat(asked, known, asked->pins.first, shape)
-               : decline(asked);
+               : decline(asked->pins.hazards);
 }
 
 static FCU_ALWAYS_INLINE int32_t submit_again(request *asked, uint64_t bytes)
@@ -133,7 +141,7 @@ static FCU_ALWAYS_INLINE int32_t submit_again(request *asked, uint64_t bytes)
     fcu_known_launch *known = recall(asked, FCU_HANDLE_LAUNCH);
     const fcu_prepared_launch *prepared = asked->pins.first->native;
     return FCU_LIKELY(known && bytes == known->bytes) ? repeat(asked, known, asked->pins.first->owner, &prepared->shape)
-                                                      : decline(asked);
+                                                      : decline(asked->pins.hazards);
 }
 
 int32_t fcu_shortcut_Launch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x,

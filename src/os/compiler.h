@@ -21,6 +21,10 @@
 /* For the path of a launch. Built as one unit, the library is past the size at which gcc inlines by itself. */
 #define FCU_ALWAYS_INLINE __attribute__((always_inline)) inline
 #define FCU_NOINLINE __attribute__((noinline))
+/* For a short way through many small functions. Those that it seldom reaches must be FCU_NOINLINE. */
+#define FCU_FLATTEN __attribute__((flatten))
+/* Stops the compiler from working a value out anew at each use. */
+#define FCU_KEEP_IN_REGISTER(variable) __asm__("" : "+r"(variable))
 #define FCU_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 #endif

@@ -7,7 +7,7 @@
 
 enum { QUEUEING_NS = 100000, AFTER_SIGN_NS = 100000000 };
 
-bool fcu_stream_is_capturing(fcu_stream *stream)
+FCU_NOINLINE bool fcu_stream_is_capturing(fcu_stream *stream)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     bool is_special = (uintptr_t)stream->native <= FCU_LAST_SPECIAL_STREAM;
@@ -182,7 +182,7 @@ void fcu_stream_seal(fcu_stream *stream)
     }
 }
 
-uint64_t fcu_stream_present(fcu_stream *stream)
+FCU_NOINLINE uint64_t fcu_stream_present(fcu_stream *stream)
 {
     if (is_within_reach(stream)) {
         stream->issued++;
@@ -209,7 +209,7 @@ static CUresult find_mark(fcu_stream *stream, uint64_t number, fcu_mark **found)
     return *found ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
 }
 
-bool fcu_is_done(fcu_stream *stream, uint64_t number)
+FCU_NOINLINE bool fcu_is_done(fcu_stream *stream, uint64_t number)
 {
     if (fcu_is_known_done(stream, number))
         return true;

@@ -26,7 +26,7 @@ fcu_stream *fcu_stream_new(fcu_call *call, fcu_streams *context, CUstream native
     return stream;
 }
 
-void fcu_stream_free(fcu_stream *stream)
+FCU_NOINLINE void fcu_stream_free(fcu_stream *stream)
 {
     for (int i = 0; i < FCU_MARKS; i++)
         if (stream->marks[i].event)

@@ -36,8 +36,9 @@ bool fcu_synchronize_natively(fcu_call *call, fcu_streams *context);
 /* False spares the question to the driver. */
 static FCU_ALWAYS_INLINE bool fcu_may_be_capturing(const fcu_stream *stream)
 {
-    return fcu_first_capturing || stream->is_shared || stream->was_capturing ||
-           atomic_load_explicit(&stream->is_given_out, memory_order_relaxed);
+    return FCU_UNLIKELY(fcu_first_capturing) || FCU_UNLIKELY(stream->is_shared) ||
+           FCU_UNLIKELY(stream->was_capturing) ||
+           FCU_UNLIKELY(atomic_load_explicit(&stream->is_given_out, memory_order_relaxed));
 }
 
 void fcu_note_capture_end(fcu_stream *stream);

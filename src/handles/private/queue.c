@@ -14,7 +14,7 @@ void fcu_queue_add(fcu_later *work, const fcu_later_kind *kind)
     end = &work->next;
 }
 
-void fcu_do_later(fcu_later *work, const fcu_later_kind *kind)
+FCU_NOINLINE void fcu_do_later(fcu_later *work, const fcu_later_kind *kind)
 {
     fcu_lock(&fcu_table_lock);
     fcu_queue_add(work, kind);

@@ -40,7 +40,7 @@ bool fcu_table_renew(fcu_object *slot)
     return true;
 }
 
-fcu_object *fcu_table_new_slot(void)
+FCU_NOINLINE fcu_object *fcu_table_new_slot(void)
 {
     if (next_new_slot == FCU_MAX_HANDLES)
         return NULL;
