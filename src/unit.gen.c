@@ -917,11 +917,13 @@
 #undef buckets
 #undef count
 #undef lock
+#define capacity capacity_in_memory_reservations
 #define count count_in_memory_reservations
 #define lock lock_in_memory_reservations
 #define make_room make_room_in_memory_reservations
 #define remember remember_in_memory_reservations
 #include "memory/reservations.c"
+#undef capacity
 #undef count
 #undef lock
 #undef make_room
@@ -961,8 +963,10 @@
 #undef destroy_stream
 #undef keep
 #undef note_record
+#define capacity capacity_in_stream_host_call
 #define lock lock_in_stream_host_call
 #include "stream/host_call.c"
+#undef capacity
 #undef lock
 #define copy_to_heap copy_to_heap_in_stream_host_function
 #include "stream/host_function.c"

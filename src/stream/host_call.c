@@ -1,11 +1,20 @@
 #include "stream/host_call.h"
 
 #include "handles/callback.h"
-#include "handles/light.h"
 #include "os/memory.h"
 
+/* A token is an entry's generation, which is never 0, above its index. */
+typedef struct {
+    fcu_host_call user;
+    uint32_t generation;
+    uint32_t next_free;
+} token_entry;
+
+enum { INDEX_BITS = 32, FIRST_ENTRIES = 16 };
+
 static fcu_mutex lock = FCU_MUTEX_INIT;
-static fcu_light_list tokens;
+static token_entry *entries;
+static uint32_t capacity, first_free; /* which is the capacity if none is free */
 
 void fcu_host_call_run(const fcu_host_call *user)
 {
@@ -14,35 +23,47 @@ void fcu_host_call_run(const fcu_host_call *user)
     fcu_callback_leave(outer_context);
 }
 
+static bool add_entries(void)
+{
+    uint32_t larger = capacity ? 2 * capacity : FIRST_ENTRIES;
+    token_entry *grown = larger > capacity ? fcu_realloc(entries, larger * sizeof *grown) : NULL;
+    if (!grown)
+        return false;
+    for (entries = grown; capacity < larger; capacity++)
+        entries[capacity] = (token_entry){.generation = 1, .next_free = capacity + 1};
+    return true;
+}
+
 void *fcu_host_token_new(fcu_call *call, fcu_host_call user)
 {
     uint64_t token = 0;
-    fcu_host_call *copy = fcu_malloc(sizeof *copy);
-    if (!copy) {
-        fcu_fail_out_of_memory(call);
-        return NULL;
-    }
-    *copy = user;
     fcu_lock(&lock);
-    if (!fcu_light_issue(call, &tokens, FCU_HANDLE_INTERNAL, copy, &token))
-        fcu_free(copy);
+    if (first_free < capacity || add_entries()) {
+        token_entry *entry = &entries[first_free];
+        token = (uint64_t)entry->generation << INDEX_BITS | first_free;
+        first_free = entry->next_free;
+        entry->user = user;
+    }
     fcu_unlock(&lock);
+    if (!token)
+        fcu_fail_out_of_memory(call);
     return FCU_AS_NATIVE(token);
 }
 
 void CUDA_CB fcu_host_token_end(void *token)
 {
+    uint32_t index = (uint32_t)(uintptr_t)token;
     fcu_lock(&lock);
-    fcu_free(fcu_light_revoke((uintptr_t)token, FCU_HANDLE_INTERNAL));
-    fcu_light_recycle(&tokens, (uintptr_t)token);
+    entries[index] = (token_entry){.generation = entries[index].generation % UINT32_MAX + 1, .next_free = first_free};
+    first_free = index;
     fcu_unlock(&lock);
 }
 
 fcu_host_call fcu_host_token_find(const void *token)
 {
     fcu_lock(&lock);
-    const fcu_host_call *found = fcu_light_find((uintptr_t)token, FCU_HANDLE_INTERNAL);
-    fcu_host_call user = found ? *found : (fcu_host_call){0};
+    const token_entry *entry = &entries[(uint32_t)(uintptr_t)token];
+    fcu_host_call user = entry->generation == (uintptr_t)token >> INDEX_BITS ? entry->user : (fcu_host_call){0};
     fcu_unlock(&lock);
     return user;
 }

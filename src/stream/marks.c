@@ -31,6 +31,8 @@ void fcu_stream_complete(fcu_stream *stream, uint64_t number)
     if (stream->completed < number) {
         atomic_store_explicit(&stream->completed, number, memory_order_release);
         stream->is_overdue = false;
+        if (stream->evident <= number)
+            fcu_stream_set_evident(stream, 0);
         stream->paced = stream->paced < number ? number : stream->paced;
     }
 }
@@ -193,6 +195,15 @@ FCU_NOINLINE uint64_t fcu_stream_present(fcu_stream *stream)
     return stream->issued;
 }
 
+static fcu_mark *first_mark_from(fcu_stream *stream, uint64_t number)
+{
+    fcu_mark *first = NULL;
+    for (fcu_mark *mark = stream->marks; mark < stream->marks + FCU_MARKS; mark++)
+        if (mark->number >= number && (!first || mark->number < first->number))
+            first = mark;
+    return first;
+}
+
 /* The earliest mark at or after a number that is not known to be done. */
 static CUresult find_mark(fcu_stream *stream, uint64_t number, fcu_mark **found)
 {
@@ -202,10 +213,7 @@ static CUresult find_mark(fcu_stream *stream, uint64_t number, fcu_mark **found)
         if (status != CUDA_SUCCESS)
             return status;
     }
-    *found = NULL;
-    for (fcu_mark *mark = stream->marks; mark < stream->marks + FCU_MARKS; mark++)
-        if (mark->number >= number && (!*found || mark->number < (*found)->number))
-            *found = mark;
+    *found = first_mark_from(stream, number);
     return *found ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
 }
 
@@ -263,7 +271,7 @@ bool fcu_order_after(fcu_call *call, fcu_stream *waiter, fcu_stream *stream, uin
 }
 
 /* A context that is being destroyed cannot be pinned, and its events last only while the lock is held. */
-static bool await_with_no_pin(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline *deadline)
+static bool await_closing(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_deadline *deadline)
 {
     bool has_time = true;
     while (has_time && !fcu_is_done(stream, number)) {
@@ -274,15 +282,27 @@ static bool await_with_no_pin(fcu_call *call, fcu_stream *stream, uint64_t numbe
     return has_time;
 }
 
+static bool is_about_to_end(fcu_stream *stream, uint64_t number)
+{
+    const fcu_mark *mark = fcu_is_known_done(stream, number) ? NULL : first_mark_from(stream, number);
+    return mark && query(stream, mark) == CUDA_ERROR_NOT_READY;
+}
+
 /* Whatever goes wrong, the caller's own question meets too. */
 static void confirm_sign(fcu_stream *stream)
 {
     fcu_call quiet;
-    uint64_t number = stream->evident;
+    fcu_deadline deadline = {AFTER_SIGN_NS, 0};
+    uint64_t number = fcu_stream_keep(stream)->evident;
     fcu_begin_pure(&quiet, "flatcu");
-    (void)await_with_no_pin(&quiet, fcu_stream_keep(stream), number, &(fcu_deadline){AFTER_SIGN_NS, 0});
+    while (!quiet.status && is_about_to_end(stream, number)) {
+        fcu_unlock(&fcu_order_lock);
+        (void)fcu_pause(&quiet, &deadline);
+        fcu_lock(&fcu_order_lock);
+    }
+    fcu_log_clear();
     if (stream->evident == number)
-        stream->evident = 0;
+        fcu_stream_set_evident(stream, 0);
     fcu_stream_release(stream);
 }
 
@@ -296,7 +316,6 @@ void fcu_confirm_signs_slowly(fcu_streams *context)
             confirm_sign(stream);
         stream = is_due ? context->first : stream->next;
     }
-    context->signs_confirmed = seen;
 }
 
 typedef struct {
@@ -328,7 +347,7 @@ bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_
         return true;
     bool is_pinned = call->context && call->context->handle == stream->context->handle;
     if (!is_pinned && !fcu_try_pin(call, stream->context->handle))
-        return !call->status && await_with_no_pin(call, stream, number, deadline);
+        return !call->status && await_closing(call, stream, number, deadline);
     CUresult found = find_mark(stream, number, &mark);
     if (found != CUDA_SUCCESS)
         return fcu_check(call, found);
@@ -342,7 +361,7 @@ bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_
     fcu_lock(&fcu_order_lock);
     if (done && sign && sign->has_appeared) {
         fcu_journal_note_done((uintptr_t)awaited.event, position);
-        stream->evident = number > stream->evident ? number : stream->evident;
+        fcu_stream_set_evident(stream, number > stream->evident ? number : stream->evident);
         stream->sign_number = ++stream->context->signs_seen;
     } else if (done) {
         fcu_stream_complete(stream, awaited.number);

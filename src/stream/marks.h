@@ -64,7 +64,7 @@ void fcu_confirm_signs_slowly(fcu_streams *context);
    a context or a stream, this lets the driver catch up, which takes microseconds. It may let go of the lock. */
 static inline void fcu_confirm_signs(fcu_streams *context)
 {
-    if (context->signs_confirmed != context->signs_seen)
+    if (fcu_streams_with_signs)
         fcu_confirm_signs_slowly(context);
 }
 

@@ -2,6 +2,7 @@
 
 #include "os/memory.h"
 
+_Atomic size_t fcu_streams_with_signs;
 fcu_mutex fcu_order_lock = FCU_MUTEX_INIT;
 
 uint64_t fcu_thread_number(void)
@@ -28,6 +29,7 @@ fcu_stream *fcu_stream_new(fcu_call *call, fcu_streams *context, CUstream native
 
 FCU_NOINLINE void fcu_stream_free(fcu_stream *stream)
 {
+    fcu_stream_set_evident(stream, 0);
     for (int i = 0; i < FCU_MARKS; i++)
         if (stream->marks[i].event)
             fcu_event_give_back(stream->context, stream->marks[i].event);

@@ -24,9 +24,9 @@ typedef struct fcu_streams {
     uint64_t handle;
     unsigned long long id; /* the driver's, or 0 before 12.0 */
     size_t references;
-    bool closed;                          /* the context is gone, with all its work */
-    bool has_run_first_kernel;            /* for compute-sanitizer */
-    uint64_t signs_seen, signs_confirmed; /* see marks.h */
+    bool closed;               /* the context is gone, with all its work */
+    bool has_run_first_kernel; /* for compute-sanitizer */
+    uint64_t signs_seen;       /* see marks.h */
     fcu_stream *first;
     fcu_stream *legacy;
     fcu_stream *first_freeing; /* these have a reference each */
@@ -110,6 +110,18 @@ uint64_t fcu_thread_number(void);
 fcu_stream *fcu_stream_new(fcu_call *call, fcu_streams *context, CUstream native);
 void fcu_stream_free(fcu_stream *stream);
 void fcu_streams_release(fcu_streams *context);
+
+/* How many have `evident` work. It may be read with no lock. */
+extern FCU_HIDDEN _Atomic size_t fcu_streams_with_signs;
+
+static inline void fcu_stream_set_evident(fcu_stream *stream, uint64_t number)
+{
+    if (number && !stream->evident)
+        fcu_streams_with_signs++;
+    else if (!number && stream->evident)
+        fcu_streams_with_signs--;
+    stream->evident = number;
+}
 
 static inline fcu_stream *fcu_stream_keep(fcu_stream *stream)
 {

@@ -151,8 +151,9 @@ static bool await_context(fcu_call *call, fcu_streams *context, fcu_deadline *de
 
 bool fcu_do_StreamQuery(fcu_call *call, CUstream stream)
 {
+    bool may_be_evident = fcu_streams_with_signs;
     CUresult status = fcu_query_stream(stream);
-    if (status != CUDA_ERROR_NOT_READY)
+    if (status != CUDA_ERROR_NOT_READY || !may_be_evident)
         return fcu_check(call, status);
     fcu_lock(&fcu_order_lock);
     fcu_streams *context = call->context->companion ? fcu_streams_of(call, call->context) : NULL;
