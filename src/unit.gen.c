@@ -75,6 +75,7 @@
 #include "flatcu.h"
 #include "buffer/arrival.h"
 #include "buffer/calls.gen.h"
+#include "buffer/era.h"
 #include "buffer/fill.h"
 #include "buffer/formats.h"
 #include "buffer/guard.h"
@@ -309,6 +310,7 @@
 #define create create_in_buffer_create
 #include "buffer/create.c"
 #undef create
+#include "buffer/era.c"
 #define set set_in_buffer_fill
 #include "buffer/fill.c"
 #undef set

@@ -5,8 +5,6 @@
 
 static fcu_condition block_is_free = FCU_CONDITION_INIT;
 
-uint64_t fcu_age, fcu_era, fcu_takings_at_last_repeat;
-
 bool fcu_job_name_stream(fcu_call *call, fcu_job *job, uint64_t stream, uint64_t timeout_ns)
 {
     CUstream native = NULL;

@@ -1,7 +1,7 @@
 #include "buffer/view.h"
 
 #include "buffer/calls.gen.h"
-#include "buffer/job.h"
+#include "buffer/era.h"
 #include "handles/reports/names.h"
 #include "marshal/type.h"
 #include "os/memory.h"

@@ -259,8 +259,9 @@ bool fcu_order_after(fcu_call *call, fcu_stream *waiter, fcu_stream *stream, uin
         pass_if_hidden(stream, number);
     if (fcu_is_known_after(waiter, stream, number))
         return true;
-    if (!fcu_check(call, find_mark(stream, number, &mark)))
-        return false;
+    CUresult found = find_mark(stream, number, &mark);
+    if (found != CUDA_SUCCESS)
+        return fcu_check(call, found);
     if (!stream->is_lane && query(stream, mark) == CUDA_SUCCESS)
         return true;
     fcu_log_clear();
@@ -431,8 +432,9 @@ bool fcu_pace_slowly(fcu_call *call, fcu_stream *stream, fcu_deadline *deadline)
     stream->paced = stream->issued;
     if (fcu_is_known_done(stream, stream->paced))
         return true;
-    if (!fcu_check(call, find_mark(stream, stream->paced, &mark)))
-        return false;
+    CUresult found = find_mark(stream, stream->paced, &mark);
+    if (found != CUDA_SUCCESS)
+        return fcu_check(call, found);
     mark->wanted = true;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "handles/private/queue.h"
 
 #include "handles/private/table.h"
+#include "os/compiler.h"
 
 _Atomic bool fcu_work_queued;
 

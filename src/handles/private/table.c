@@ -1,6 +1,7 @@
 #include "handles/private/table.h"
 
 #include "flatcu.h"
+#include "os/compiler.h"
 #include "os/memory.h"
 #include "os/process.h"
 
