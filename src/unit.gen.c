@@ -164,6 +164,7 @@
 #include "graph/capture.h"
 #include "graph/edges.h"
 #include "graph/exec.h"
+#include "graph/host_nodes.h"
 #include "graph/node.h"
 #include "graph/node_params.h"
 #include "graph/user_object.h"
@@ -665,6 +666,7 @@
 #include "graph/exec_uses.c"
 #undef place_of
 #include "graph/graph.c"
+#include "graph/host_nodes.c"
 #include "graph/kernel.c"
 #define explain explain_in_graph_node
 #define prepare prepare_in_graph_node

@@ -40,45 +40,11 @@ static CUresult destroy_exec(fcu_object *exec)
     return is_left ? CUDA_SUCCESS : FCU_TRY(GraphExecDestroy, exec->native);
 }
 
-static void CUDA_CB free_calls(void *calls)
-{
-    for (fcu_kept_call *each = *(fcu_kept_call **)calls, *next = NULL; each; each = next) {
-        next = each->next;
-        fcu_host_token_end(each->token);
-        fcu_free(each);
-    }
-    fcu_free(calls);
-}
-
-void *fcu_host_token_in_exec(fcu_call *call, fcu_object *exec, fcu_host_call host_call)
-{
-    /* For host nodes that another library made, where nothing says when the last launch has ended. */
-    static fcu_kept_call *kept_for_good;
-    static fcu_mutex lock = FCU_MUTEX_INIT;
-    const fcu_exec_state *state = fcu_exec_state_of(exec);
-    fcu_kept_call **calls = state && state->calls ? state->calls : &kept_for_good;
-    fcu_kept_call *kept = fcu_malloc(sizeof *kept);
-    if (!kept) {
-        fcu_fail_out_of_memory(call);
-        return NULL;
-    }
-    void *token = fcu_host_token_new(call, host_call);
-    if (!token) {
-        fcu_free(kept);
-        return NULL;
-    }
-    fcu_lock(&lock);
-    *kept = (fcu_kept_call){token, *calls};
-    *calls = kept;
-    fcu_unlock(&lock);
-    return token;
-}
-
 /* What an executable graph takes from a graph, when it is made or updated. */
 typedef struct {
     fcu_object *source;
     fcu_uses *uses, *distinct;
-    fcu_kept_call **calls;
+    fcu_exec_token **tokens;
     CUgraph graph;
     CUuserObject holder;
 } inheritance;
@@ -94,12 +60,12 @@ static void take_back_holder(void *value)
 /* An executable graph can get a user object only from its graph, which therefore holds this one during the call. */
 static bool lend_holder(fcu_call *call, CUgraph graph, inheritance *lent)
 {
-    lent->calls = fcu_calloc(1, sizeof(fcu_kept_call *));
-    if (!lent->calls)
+    lent->tokens = fcu_calloc(1, sizeof(fcu_exec_token *));
+    if (!lent->tokens)
         return fcu_fail_out_of_memory(call);
-    if (!FCU_DRIVER(call, UserObjectCreate, &lent->holder, lent->calls, free_calls, 1,
+    if (!FCU_DRIVER(call, UserObjectCreate, &lent->holder, lent->tokens, fcu_end_exec_tokens, 1,
                     CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)) {
-        fcu_free(lent->calls);
+        fcu_free(lent->tokens);
         return false;
     }
     if (!fcu_at_end(call, take_back_holder, lent) ||
@@ -155,7 +121,7 @@ static void inherit(fcu_exec_state *state, const inheritance *from, bool is_upda
     state->is_unlaunched = true;
     state->has_addresses_to_check = state->by_node.count != 0;
     state->title = NULL;
-    state->calls = from->calls;
+    state->tokens = from->tokens;
     fcu_unlock(&state->lock);
 }
 

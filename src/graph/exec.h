@@ -3,14 +3,9 @@
 #define FCU_GRAPH_EXEC_H
 
 #include "graph/edges.h"
+#include "graph/host_nodes.h"
 #include "graph/uses.h"
 #include "os/thread.h"
-#include "stream/host_call.h"
-
-typedef struct fcu_kept_call {
-    void *token;
-    struct fcu_kept_call *next;
-} fcu_kept_call;
 
 /* The attachment. */
 typedef struct {
@@ -22,8 +17,7 @@ typedef struct {
     fcu_uses updated;          /* what the latest update brought in, which the driver may need until the next */
     bool has_replaced;         /* an object since that update */
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
-    fcu_kept_call *
-        *calls; /* a user object's data, which the driver frees after the last launch; NULL with no host nodes */
+    fcu_exec_token **tokens;   /* freed by a user object after the last launch; NULL with no host nodes */
     _Atomic bool has_addresses_to_check;
     _Atomic bool is_unlaunched;     /* since it was made or updated */
     _Atomic uint64_t first_context; /* of the stream that first uploaded or launched it */
@@ -32,7 +26,7 @@ typedef struct {
 /* The driver puts host nodes in the first context, for good. 0 if there are none, or there is none yet. */
 static inline uint64_t fcu_host_nodes_context(const fcu_exec_state *state)
 {
-    return state->calls ? state->first_context : 0;
+    return state->tokens ? state->first_context : 0;
 }
 
 /* NULL for another library's. */
@@ -40,9 +34,6 @@ static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
 {
     return (fcu_exec_state *)fcu_original(exec)->attachment;
 }
-
-/* A token that lasts as long as the executable graph and its launches. NULL after recording the failure. */
-void *fcu_host_token_in_exec(fcu_call *call, fcu_object *exec, fcu_host_call host_call);
 
 /* Before the driver is called: makes sure that fcu_exec_replace_uses cannot fail. */
 bool fcu_exec_reserve_uses(fcu_call *call, fcu_object *exec, const fcu_uses *uses);

@@ -3,6 +3,7 @@
 
 #include "debug/sanitizer.h"
 #include "graph/capture.h"
+#include "graph/host_nodes.h"
 #include "graph/node.h"
 #include "graph/uses.h"
 
@@ -52,7 +53,11 @@ bool fcu_do_GraphDestroyNode(fcu_call *call, fcu_object *node)
     if (fcu_is_being_captured(node))
         return fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
                         "the node's graph, or one inside the node, is being captured. End the capture first.");
+    const fcu_object *graph = fcu_graph_of(node);
+    void *token = graph ? fcu_host_token_of(node->native) : NULL;
     bool destroyed = FCU_DRIVER(call, GraphDestroyNode, node->native);
+    if (destroyed && token)
+        fcu_host_token_leave(token, graph->native);
     if (destroyed)
         fcu_retire(call, node, NULL);
     if (call->status == FCU_ERROR_INVALID_VALUE || call->status == FCU_ERROR_NOT_SUPPORTED)

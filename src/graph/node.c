@@ -70,20 +70,8 @@ static bool default_context(const fcu_call *call, CUcontext *context)
     return true;
 }
 
-/* `exec` is NULL for a change to the graph itself. */
-static bool wrap_host_call(fcu_call *call, fcu_object *exec, const fcu_object *graph, CUDA_HOST_NODE_PARAMS_v2 *host)
-{
-    if (!host->fn)
-        return fcu_refuse_null(call, "FCU_OPT_HOST_NODE_FN");
-    fcu_host_call user = {host->fn, host->userData, call->context ? call->context->handle : 0};
-    host->fn = fcu_host_token_run;
-    host->userData =
-        graph ? fcu_host_token_in_graph(call, graph->native, user) : fcu_host_token_in_exec(call, exec, user);
-    return host->userData != NULL;
-}
-
-/* Turns what the caller gave into what the driver takes, for a node of `graph`, or else of `exec`. */
-static bool prepare(fcu_call *call, fcu_object *exec, const fcu_object *graph, fcu_node_params *params)
+/* Turns what the caller gave into what the driver takes, for a node of `graph`, which may be NULL. */
+static bool prepare(fcu_call *call, const fcu_object *graph, fcu_node_params *params)
 {
     CUgraphNodeParams *any = &params->driver;
     switch (any->type) {
@@ -105,7 +93,7 @@ static bool prepare(fcu_call *call, fcu_object *exec, const fcu_object *graph, f
         return fcu_need_pool_properties(call, &any->alloc.poolProps) &&
                fcu_need_access(call, any->alloc.accessDescs, any->alloc.accessDescCount);
     case CU_GRAPH_NODE_TYPE_HOST:
-        return wrap_host_call(call, exec, graph, &any->host);
+        return fcu_wrap_host_call(call, graph, any);
     case CU_GRAPH_NODE_TYPE_GRAPH:
         return prepare_child(call, graph, params);
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
@@ -193,10 +181,11 @@ bool fcu_add_node(fcu_call *call, uint64_t *node, fcu_object *graph, fcu_node_li
     for (size_t i = 0; i < marked.count; i++)
         if (!fcu_check_edge(call, marked.nodes[i], params->driver.type, marked.data[i]))
             return false;
-    if (!prepare(call, NULL, graph, params) || !fcu_make_record(call, &params->driver, &record))
+    if (!prepare(call, graph, params) || !fcu_make_record(call, &params->driver, &record))
         return false;
     if (!fcu_driver_add_node(call, &native, graph->native, after, params)) {
         fcu_free(record);
+        fcu_host_token_end_unused(fcu_host_token_in(&params->driver));
         return explain(call, params);
     }
     if (!fcu_adopt(call, (fcu_creation){FCU_HANDLE_GRAPH_NODE, native, graph, .attachment = record}, node))
@@ -250,22 +239,42 @@ bool fcu_set_node(fcu_call *call, fcu_object *node, fcu_node_params *params)
     node = fcu_original(node);
     if (moves_child(params))
         return refuse_move(call);
-    if (!keep_context(call, node, params->driver.type) || !prepare(call, NULL, fcu_graph_of(node), params))
+    const fcu_object *graph = fcu_graph_of(node);
+    if (!keep_context(call, node, params->driver.type) || !prepare(call, graph, params))
         return false;
     if (params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH)
         return set_child(call, node, params);
     if (!fcu_make_record(call, &params->driver, &record))
         return false;
+    void *token = fcu_host_token_in(&params->driver);
+    void *earlier = token && graph ? fcu_host_token_of(node->native) : NULL;
     if (!fcu_driver_set_node(call, node->native, params)) {
         fcu_free(record);
+        fcu_host_token_end_unused(token);
         return explain(call, params);
     }
+    if (earlier)
+        fcu_host_token_leave(earlier, graph->native);
     fcu_replace_record(node, record);
     return true;
 }
 
+static bool change_exec_host_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_node_params *params)
+{
+    void *token = fcu_host_token_in(&params->driver);
+    fcu_exec_token *kept = fcu_exec_token_of(call, exec, node);
+    bool changed = kept && fcu_driver_set_exec_node(call, exec->native, node->native, params);
+    if (changed)
+        fcu_host_token_replace(&kept->token, token);
+    else
+        fcu_host_token_end_unused(token);
+    return changed;
+}
+
 static bool change_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_node_params *params)
 {
+    if (params->driver.type == CU_GRAPH_NODE_TYPE_HOST)
+        return change_exec_host_node(call, exec, node, params);
     if (params->driver.type != CU_GRAPH_NODE_TYPE_GRAPH)
         return fcu_driver_set_exec_node(call, exec->native, node->native, params);
     fcu_footprint_change change = {.heir = exec, .node = fcu_original(node)->handle};
@@ -281,14 +290,16 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
         return refuse_move(call);
     fcu_uses *uses = fcu_new_uses(call);
     fcu_uses *displaced = uses ? fcu_new_uses(call) : NULL;
-    if (!displaced || !prepare(call, exec, NULL, params))
+    if (!displaced || !prepare(call, NULL, params))
         return false;
     bool found = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH
                      ? fcu_collect_uses(call, params->subject, uses) && fcu_need_whole_clusters(call, uses) &&
                            fcu_collect_uses(call, node, displaced)
                      : fcu_find_uses(call, &params->driver, uses);
-    if (!found || !fcu_exec_reserve_uses(call, exec, uses))
+    if (!found || !fcu_exec_reserve_uses(call, exec, uses)) {
+        fcu_host_token_end_unused(fcu_host_token_in(&params->driver));
         return false;
+    }
     if (!change_exec_node(call, exec, node, params)) {
         explain(call, params);
         return call->status == FCU_ERROR_INVALID_VALUE &&

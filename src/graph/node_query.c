@@ -2,14 +2,15 @@
 #include "graph/calls.gen.h"
 
 #include "context/calls.gen.h"
+#include "graph/host_nodes.h"
 #include "graph/node.h"
-#include "stream/host_call.h"
 
 static void unwrap_host_call(CUgraphNodeParams *params)
 {
-    if (params->type != CU_GRAPH_NODE_TYPE_HOST || params->host.fn != fcu_host_token_run)
+    const void *token = fcu_host_token_in(params);
+    if (!token)
         return;
-    fcu_host_call user = fcu_host_token_find(params->host.userData);
+    fcu_host_call user = fcu_host_token_find(token);
     params->host.fn = user.function;
     params->host.userData = user.user_data;
 }

@@ -6,6 +6,9 @@
 /* A token is an entry's generation, which is never 0, above its index. */
 typedef struct {
     fcu_host_call user;
+    void *replaced;      /* the token before it, which a queued launch may still have */
+    CUgraph graph;       /* that it was made for, and has not left */
+    CUuserObject holder; /* which ends it */
     uint32_t generation;
     uint32_t next_free;
 } token_entry;
@@ -50,27 +53,58 @@ void *fcu_host_token_new(fcu_call *call, fcu_host_call user)
     return FCU_AS_NATIVE(token);
 }
 
+/* Needs the lock. NULL once the token has ended. */
+static token_entry *entry_of(const void *token)
+{
+    token_entry *entry = token ? &entries[(uint32_t)(uintptr_t)token] : NULL;
+    return entry && entry->generation == (uintptr_t)token >> INDEX_BITS ? entry : NULL;
+}
+
+/* Needs the lock. */
+static void end_from(const void *token)
+{
+    for (token_entry *entry = entry_of(token); entry; entry = entry_of(token)) {
+        token = entry->replaced;
+        *entry = (token_entry){.generation = entry->generation % UINT32_MAX + 1, .next_free = first_free};
+        first_free = (uint32_t)(entry - entries);
+    }
+}
+
 void CUDA_CB fcu_host_token_end(void *token)
 {
-    uint32_t index = (uint32_t)(uintptr_t)token;
     fcu_lock(&lock);
-    entries[index] = (token_entry){.generation = entries[index].generation % UINT32_MAX + 1, .next_free = first_free};
-    first_free = index;
+    end_from(token);
+    fcu_unlock(&lock);
+}
+
+void fcu_host_token_replace(void **latest, void *token)
+{
+    fcu_lock(&lock);
+    entry_of(token)->replaced = *latest;
+    *latest = token;
     fcu_unlock(&lock);
 }
 
 fcu_host_call fcu_host_token_find(const void *token)
 {
     fcu_lock(&lock);
-    const token_entry *entry = &entries[(uint32_t)(uintptr_t)token];
-    fcu_host_call user = entry->generation == (uintptr_t)token >> INDEX_BITS ? entry->user : (fcu_host_call){0};
+    const token_entry *entry = entry_of(token);
+    fcu_host_call user = entry ? entry->user : (fcu_host_call){0};
     fcu_unlock(&lock);
     return user;
 }
 
 void CUDA_CB fcu_host_token_run(void *token)
 {
-    fcu_host_call user = fcu_host_token_find(token);
+    fcu_host_call user = {0};
+    fcu_lock(&lock);
+    token_entry *entry = entry_of(token);
+    if (entry) {
+        user = entry->user;
+        end_from(entry->replaced);
+        entry->replaced = NULL;
+    }
+    fcu_unlock(&lock);
     if (user.function)
         fcu_host_call_run(&user);
 }
@@ -85,8 +119,42 @@ void *fcu_host_token_in_graph(fcu_call *call, CUgraph graph, fcu_host_call user)
         fcu_host_token_end(token);
         return NULL;
     }
-    if (FCU_DRIVER(call, GraphRetainUserObject, graph, holder, 1, CU_GRAPH_USER_OBJECT_MOVE))
-        return token;
-    (void)FCU_TRY(UserObjectRelease, holder, 1);
-    return NULL;
+    if (!FCU_DRIVER(call, GraphRetainUserObject, graph, holder, 1, CU_GRAPH_USER_OBJECT_MOVE)) {
+        (void)FCU_TRY(UserObjectRelease, holder, 1);
+        return NULL;
+    }
+    fcu_lock(&lock);
+    token_entry *entry = entry_of(token);
+    if (entry) {
+        entry->graph = graph;
+        entry->holder = holder;
+    }
+    fcu_unlock(&lock);
+    return token;
+}
+
+void fcu_host_token_leave(void *token, CUgraph graph)
+{
+    CUuserObject holder = NULL;
+    fcu_lock(&lock);
+    token_entry *entry = entry_of(token);
+    if (entry && entry->graph == graph) {
+        holder = entry->holder;
+        entry->graph = NULL;
+    }
+    fcu_unlock(&lock);
+    if (holder)
+        (void)FCU_TRY(GraphReleaseUserObject, graph, holder, 1);
+}
+
+void fcu_host_token_end_unused(void *token)
+{
+    fcu_lock(&lock);
+    const token_entry *entry = entry_of(token);
+    CUgraph graph = entry ? entry->graph : NULL;
+    fcu_unlock(&lock);
+    if (graph)
+        fcu_host_token_leave(token, graph);
+    else
+        fcu_host_token_end(token);
 }

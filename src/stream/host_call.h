@@ -15,7 +15,11 @@ void fcu_host_call_run(const fcu_host_call *user);
 
 /* NULL after recording the failure. */
 void *fcu_host_token_new(fcu_call *call, fcu_host_call user);
+/* With those that it has replaced. It takes NULL. */
 void CUDA_CB fcu_host_token_end(void *token);
+
+/* For an executable graph's node. Its launches run one after another, so the earlier token ends when this one runs. */
+void fcu_host_token_replace(void **latest, void *token);
 
 /* All zeros once the token has ended. */
 fcu_host_call fcu_host_token_find(const void *token);
@@ -25,5 +29,11 @@ void CUDA_CB fcu_host_token_run(void *token);
 
 /* A token that lasts as long as the graph, its clones and their executables. NULL after recording the failure. */
 void *fcu_host_token_in_graph(fcu_call *call, CUgraph graph, fcu_host_call user);
+
+/* The graph's node no longer has it. A clone keeps one that it has inherited, of which there is one for each node. */
+void fcu_host_token_leave(void *token, CUgraph graph);
+
+/* For a token of either kind that no node has taken. It takes NULL. */
+void fcu_host_token_end_unused(void *token);
 
 #endif

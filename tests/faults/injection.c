@@ -3,6 +3,7 @@
 #include "sim/sim.h"
 #include "wrap.h"
 
+#include <malloc.h>
 #include <stddef.h>
 
 static _Atomic fault_kind armed_kind;
@@ -10,7 +11,7 @@ static _Atomic uint64_t armed_index = NO_FAULT;
 static uint64_t calls_before;
 static _Atomic uint64_t events;
 static _Atomic bool struck;
-static _Atomic int64_t blocks;
+static _Atomic int64_t blocks, heap_bytes;
 
 void arm_fault(fault_kind kind, uint64_t index)
 {
@@ -49,6 +50,11 @@ int64_t live_heap_blocks(void)
     return blocks;
 }
 
+int64_t live_heap_bytes(void)
+{
+    return heap_bytes;
+}
+
 static bool fails_now(fault_kind kind)
 {
     bool due = kind == armed_kind && events++ == armed_index;
@@ -60,6 +66,14 @@ static bool fails_now(fault_kind kind)
 static void *counted(void *block)
 {
     blocks += block != NULL;
+    heap_bytes += (int64_t)malloc_usable_size(block);
+    return block;
+}
+
+static void *uncounted(void *block)
+{
+    blocks -= block != NULL;
+    heap_bytes -= (int64_t)malloc_usable_size(block);
     return block;
 }
 
@@ -80,15 +94,12 @@ WRAP(char *, fcu_strdup, const char *text)
 
 WRAP(void *, fcu_realloc, void *memory, size_t bytes)
 {
-    if (fails_now(ALLOCATION))
-        return NULL;
-    return memory ? __real_fcu_realloc(memory, bytes) : counted(__real_fcu_realloc(NULL, bytes));
+    return fails_now(ALLOCATION) ? NULL : counted(__real_fcu_realloc(uncounted(memory), bytes));
 }
 
 WRAP(void, fcu_free, void *memory)
 {
-    blocks -= memory != NULL;
-    __real_fcu_free(memory);
+    __real_fcu_free(uncounted(memory));
 }
 
 WRAP(bool, fcu_thread_start, void *(*run)(void *), void *argument)

@@ -20,5 +20,6 @@ int32_t fault_status(void);
 const char *struck_function(void);
 
 int64_t live_heap_blocks(void);
+int64_t live_heap_bytes(void);
 
 #endif

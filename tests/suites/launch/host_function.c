@@ -1,3 +1,4 @@
+#include "graph_tools.h"
 #include "sim/sim.h"
 #include "work.h"
 #include <cudaTypedefs.h>
@@ -60,6 +61,47 @@ TEST(a_host_node_that_runs_after_its_graph_has_ended_does_nothing)
     queued.fn(queued.userData);
     assert_ok(fcuGraphDestroy(graph));
     ck_assert(word == 10 && other == 1);
+}
+
+TEST(each_queued_launch_runs_the_host_function_that_it_had)
+{
+    shared_word *words = shared_memory(4 * sizeof *words);
+    uint64_t stream = test_stream(), graph = test_graph(), node, clone;
+    assert_ok(fcuGraphAddHostNode(&node, graph, FIRST, OPTIONS(HOST_KEYS(words))));
+    assert_ok(fcuGraphClone(&clone, graph));
+    uint64_t exec = instantiate(graph);
+    assert_ok(fcuGraphHostNodeSetParams(node, OPTIONS(HOST_KEYS(NULL))));
+    assert_ok(fcuLaunchKernel(test_kernel("spin"), SHAPE_1D(1, 1), stream, ARGS(20 * MILLISECONDS)));
+    assert_ok(fcuGraphLaunch(exec, stream));
+    for (int i = 1; i < 4; i++) {
+        assert_ok(fcuGraphExecHostNodeSetParams(exec, node, OPTIONS(HOST_KEYS(words + i))));
+        assert_ok(fcuGraphLaunch(exec, stream));
+        assert_ok(fcuGraphLaunch(exec, stream));
+    }
+    assert_ok(fcuStreamSynchronize(stream));
+    assert_ok(fcuGraphDestroyNode(node));
+    run_exec(instantiate(clone));
+    assert_ok(fcuGraphDestroy(clone));
+    ck_assert(words[0] == 2 && words[1] == 2 && words[2] == 2 && words[3] == 2);
+}
+
+TEST(a_host_node_that_was_imported_alone_takes_a_function)
+{
+    shared_word *word = shared_memory(sizeof *word);
+    CUgraph native = NULL;
+    CUgraphNode native_node = NULL;
+    CUDA_HOST_NODE_PARAMS first = {times_ten, (void *)word};
+    uint64_t node, graph;
+    ck_assert(test_context() && !DRIVER(cuGraphCreate, 10000)(&native, 0));
+    assert_ok(DRIVER(cuGraphAddHostNode, 10000)(&native_node, native, NULL, 0, &first));
+    assert_ok(fcuHandleImport(0, &node, FCU_HANDLE_GRAPH_NODE, ADDRESS(native_node)));
+    assert_ok(fcuGraphHostNodeSetParams(node, OPTIONS(HOST_KEYS(word))));
+    assert_ok(fcuHandleForget(node));
+    assert_ok(fcuHandleImport(0, &graph, FCU_HANDLE_GRAPH, ADDRESS(native)));
+    run_exec(instantiate(graph));
+    ck_assert_uint_eq(*word, 1);
+    assert_ok(fcuHandleForget(graph));
+    assert_ok(DRIVER(cuGraphDestroy, 10000)(native));
 }
 
 TEST(a_graph_that_never_runs_frees_its_host_function)

@@ -1,0 +1,122 @@
+/* Loops that change one object for ever, in which flatcu's own memory must not grow. */
+#include "graph_tools.h"
+#include "injection.h"
+
+#include "sim/sim.h"
+
+#include <cudaTypedefs.h>
+
+enum { WARM_UP = 20, ROUNDS = 300, ALLOWED_BYTES = 1024 };
+
+typedef struct {
+    uint64_t graph, node, exec, stream;
+} host_graph;
+
+static void run_on(uint64_t stream, uint64_t exec)
+{
+    assert_ok(fcuGraphLaunch(exec, stream));
+    assert_ok(fcuStreamSynchronize(stream));
+}
+
+/* Each round must have the host function add 1 to the word that it is given. */
+static void assert_no_growth(void (*round)(const host_graph *, shared_word *), host_graph subject)
+{
+    static shared_word words[WARM_UP + ROUNDS];
+    int64_t bytes = 0;
+    uint64_t holders = 0;
+    subject.stream = test_stream();
+    for (size_t i = 0; i < LENGTH(words); i++) {
+        words[i] = 0;
+        round(&subject, &words[i]);
+        SIM(await_destructors)();
+        if (i == WARM_UP) {
+            bytes = live_heap_bytes();
+            holders = SIM(live_objects)("CUuserObject");
+        }
+    }
+    for (size_t i = 0; i < LENGTH(words); i++)
+        ck_assert_uint_eq(words[i], 1);
+    ck_assert_int_le(live_heap_bytes() - bytes, ALLOWED_BYTES);
+    ck_assert_uint_eq(SIM(live_objects)("CUuserObject"), holders);
+}
+
+static host_graph new_host_graph(void)
+{
+    skip_unless_simulator();
+    host_graph made = {.graph = test_graph()};
+    assert_ok(fcuGraphAddHostNode(&made.node, made.graph, FIRST, OPTIONS(HOST_KEYS(NULL))));
+    made.exec = instantiate(made.graph);
+    return made;
+}
+
+static void change_the_exec(const host_graph *subject, shared_word *word)
+{
+    assert_ok(fcuGraphExecHostNodeSetParams(subject->exec, subject->node, OPTIONS(HOST_KEYS(NULL))));
+    assert_ok(fcuGraphExecHostNodeSetParams(subject->exec, subject->node, OPTIONS(HOST_KEYS(word))));
+    run_on(subject->stream, subject->exec);
+}
+
+TEST(changing_an_executable_graphs_host_node, .alone = true, .once = true)
+{
+    assert_no_growth(change_the_exec, new_host_graph());
+}
+
+TEST(changing_a_host_node_of_another_librarys_executable_graph, .alone = true, .once = true)
+{
+    host_graph subject = new_host_graph();
+    CUgraphExec native = NULL;
+    assert_ok(DRIVER(cuCtxPushCurrent, 4000)((CUcontext)native_of(test_context())));
+    assert_ok(DRIVER(cuGraphInstantiateWithFlags, 11040)(&native, (CUgraph)native_of(subject.graph), 0));
+    assert_ok(DRIVER(cuCtxPopCurrent, 4000)(NULL));
+    assert_ok(fcuHandleImport(test_context(), &subject.exec, FCU_HANDLE_GRAPH_EXEC, ADDRESS(native)));
+    assert_no_growth(change_the_exec, subject);
+    assert_ok(fcuHandleForget(subject.exec));
+    assert_ok(DRIVER(cuGraphExecDestroy, 10000)(native));
+}
+
+static void change_the_graph(const host_graph *subject, shared_word *word)
+{
+    assert_ok(fcuGraphHostNodeSetParams(subject->node, OPTIONS(HOST_KEYS(word))));
+    assert_ok(fcuGraphExecUpdate(subject->exec, subject->graph, NO_OPTIONS));
+    run_on(subject->stream, subject->exec);
+}
+
+TEST(changing_a_graphs_host_node, .alone = true, .once = true)
+{
+    assert_no_growth(change_the_graph, new_host_graph());
+}
+
+static void add_and_destroy(const host_graph *subject, shared_word *word)
+{
+    uint64_t node, exec;
+    assert_ok(fcuGraphAddHostNode(&node, subject->graph, FIRST, OPTIONS(HOST_KEYS(word))));
+    assert_ok(fcuGraphInstantiate(test_context(), &exec, subject->graph, 0));
+    assert_ok(fcuGraphDestroyNode(node));
+    run_on(subject->stream, exec);
+    assert_ok(fcuGraphExecDestroy(exec));
+}
+
+TEST(adding_and_destroying_host_nodes, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    assert_no_growth(add_and_destroy, (host_graph){.graph = test_graph()});
+}
+
+static void be_refused(const host_graph *subject, shared_word *word)
+{
+    uint64_t node, other = add_empty(subject->graph, FIRST);
+    assert_ok(fcuGraphExecHostNodeSetParams(subject->exec, subject->node, OPTIONS(HOST_KEYS(word))));
+    SIM(fail)("cuGraphExecHostNodeSetParams", 0, 1, FCU_ERROR_INVALID_VALUE);
+    assert_fails(FCU_ERROR_INVALID_VALUE,
+                 fcuGraphExecHostNodeSetParams(subject->exec, subject->node, OPTIONS(HOST_KEYS(NULL))));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphHostNodeSetParams(other, OPTIONS(HOST_KEYS(NULL))));
+    SIM(fail)("cuGraphAddHostNode", 0, 1, FCU_ERROR_INVALID_VALUE);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphAddHostNode(&node, subject->graph, FIRST, OPTIONS(HOST_KEYS(NULL))));
+    assert_ok(fcuGraphDestroyNode(other));
+    run_on(subject->stream, subject->exec);
+}
+
+TEST(host_functions_that_the_driver_refuses, .alone = true, .once = true)
+{
+    assert_no_growth(be_refused, new_host_graph());
+}
