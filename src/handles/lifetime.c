@@ -74,8 +74,9 @@ static bool find_or_borrow(fcu_call *call, int32_t kind, void *native, fcu_objec
     /* A stale match under another owner is an earlier object at a reused address. */
     if (object && !object->live && owner && object->owner != owner)
         object = NULL;
+    /* A part whose owner is unknown would never go stale, so its handle must be one that can be forgotten. */
     if (!object)
-        object = fcu_table_insert(kind, native, owner, fcu_kinds[kind].part ? FCU_MADE : FCU_BORROWED);
+        object = fcu_table_insert(kind, native, owner, fcu_kinds[kind].part && owner ? FCU_MADE : FCU_BORROWED);
     return unlock_and_give(call, object, handle);
 }
 

@@ -450,3 +450,59 @@ TEST(one_function_serves_every_type)
     run_exec(exec);
     ck_assert_uint_eq(words[0], 3);
 }
+
+/* The first node of another library's clone of the graph, of which flatcu is told nothing else. */
+static uint64_t import_alone(CUgraph *clone, uint64_t graph)
+{
+    CUgraphNode native = NULL;
+    uint64_t original, count, node;
+    assert_ok(fcuGraphGetRootNodes(graph, &original, 1, &count));
+    assert_ok(DRIVER(cuGraphClone, 10000)(clone, (CUgraph)native_of(graph)));
+    assert_ok(DRIVER(cuGraphNodeFindInClone, 10000)(&native, (CUgraphNode)native_of(original), *clone));
+    assert_ok(fcuHandleImport(0, &node, FCU_HANDLE_GRAPH_NODE, ADDRESS(native)));
+    return node;
+}
+
+TEST(nodes_that_were_imported_alone_can_be_read_and_changed)
+{
+    enum { KERNEL, MEMSET, COPY, RECORD, CHILD, TYPES };
+    shared_word *words = shared_memory(16);
+    uint64_t context = test_context(), memory = device_memory(4), graphs[TYPES], nodes[TYPES], found, count;
+    uint64_t event = test_event(0), other_event = test_event(0), inner = test_graph();
+    CUgraph clones[TYPES];
+    CUcontext popped;
+    for (int i = 0; i < TYPES; i++)
+        graphs[i] = test_graph();
+    add_fill(inner, words + 3, 3);
+    nodes[KERNEL] = add_fill(graphs[KERNEL], words, 1);
+    assert_ok(fcuGraphAddMemsetNode(&nodes[MEMSET], graphs[MEMSET], FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), context));
+    assert_ok(fcuGraphAddMemcpyNode(&nodes[COPY], graphs[COPY], FIRST, OPTIONS(COPY_KEYS(words, memory)), context));
+    assert_ok(fcuGraphAddEventRecordNode(&nodes[RECORD], graphs[RECORD], FIRST, event));
+    assert_ok(fcuGraphAddChildGraphNode(&nodes[CHILD], graphs[CHILD], FIRST, inner));
+    assert_ok(DRIVER(cuCtxPushCurrent, 4000)((CUcontext)native_of(context)));
+    for (int i = 0; i < TYPES; i++) {
+        add_empty(graphs[i], AFTER(nodes[i]));
+        nodes[i] = import_alone(&clones[i], graphs[i]);
+        assert_ok(fcuGraphNodeGetDependentNodes(nodes[i], &found, NULL, 1, &count));
+        ck_assert_int_eq(type_of(found), FCU_GRAPH_NODE_TYPE_EMPTY);
+        assert_ok(fcuHandleForget(found));
+    }
+
+    assert_ok(
+        fcuGraphKernelNodeSetParams(context, nodes[KERNEL], OPTIONS(FILL_KEYS(test_kernel("fill"), words + 1, 7))));
+    assert_ok(fcuGraphMemsetNodeSetParams(nodes[MEMSET], OPTIONS(MEMSET_KEYS(memory, 8))));
+    assert_ok(fcuGraphMemcpyNodeSetParams(nodes[COPY], OPTIONS(COPY_KEYS(words + 2, memory))));
+    assert_ok(fcuGraphEventRecordNodeSetEvent(nodes[RECORD], other_event));
+    assert_ok(fcuGraphChildGraphNodeGetGraph(nodes[CHILD], &found));
+    ck_assert_uint_eq(count_nodes(found), 1);
+    for (int i = 0; i < TYPES; i++) {
+        assert_ok(fcuHandleForget(nodes[i]));
+        assert_ok(fcuHandleImport(0, &found, FCU_HANDLE_GRAPH, ADDRESS(clones[i])));
+        run_exec(instantiate(found));
+        assert_ok(fcuHandleForget(found));
+        assert_ok(DRIVER(cuGraphDestroy, 10000)(clones[i]));
+    }
+    assert_ok(DRIVER(cuCtxPopCurrent, 4000)(&popped));
+    ck_assert(words[0] == 0 && words[1] == 7 && words[2] == 8 && words[3] == 3);
+    ck_assert(was_recorded(other_event) && !was_recorded(event));
+}
