@@ -1,6 +1,5 @@
 #include "graph/host_nodes.h"
 
-#include "graph/exec.h"
 #include "marshal/values.h"
 #include "os/memory.h"
 
@@ -30,13 +29,12 @@ void *fcu_host_token_of(CUgraphNode node)
     return is_ours ? host.userData : NULL;
 }
 
-fcu_exec_token *fcu_exec_token_of(fcu_call *call, fcu_object *exec, fcu_object *node)
+fcu_exec_token *fcu_exec_token_of(fcu_call *call, fcu_exec_token **list, fcu_object *exec, fcu_object *node)
 {
     /* For host nodes that another library made, where nothing says when the last launch has ended. */
     static fcu_exec_token *kept_for_good;
     static fcu_mutex lock = FCU_MUTEX_INIT;
-    const fcu_exec_state *state = fcu_exec_state_of(exec);
-    fcu_exec_token **list = state && state->tokens ? state->tokens : &kept_for_good;
+    list = list ? list : &kept_for_good;
     fcu_exec_token wanted = {.exec = fcu_original(exec)->handle, .node = fcu_original(node)->handle};
     fcu_lock(&lock);
     fcu_exec_token *found = wanted.next = *list;

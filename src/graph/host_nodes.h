@@ -19,8 +19,8 @@ bool fcu_wrap_host_call(fcu_call *call, const fcu_object *graph, CUgraphNodePara
 void *fcu_host_token_in(const CUgraphNodeParams *params);
 void *fcu_host_token_of(CUgraphNode node);
 
-/* Where to keep a node's token. It lasts as long as the executable graph. NULL after recording the failure. */
-fcu_exec_token *fcu_exec_token_of(fcu_call *call, fcu_object *exec, fcu_object *node);
+/* Where to keep a node's token. `list` is the executable graph's, if it has one. NULL after recording the failure. */
+fcu_exec_token *fcu_exec_token_of(fcu_call *call, fcu_exec_token **list, fcu_object *exec, fcu_object *node);
 
 /* The destructor of a user object whose data is the head of a list, on the heap. */
 void CUDA_CB fcu_end_exec_tokens(void *list);

@@ -262,7 +262,8 @@ bool fcu_set_node(fcu_call *call, fcu_object *node, fcu_node_params *params)
 static bool change_exec_host_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_node_params *params)
 {
     void *token = fcu_host_token_in(&params->driver);
-    fcu_exec_token *kept = fcu_exec_token_of(call, exec, node);
+    const fcu_exec_state *state = fcu_exec_state_of(exec);
+    fcu_exec_token *kept = fcu_exec_token_of(call, state ? state->tokens : NULL, exec, node);
     bool changed = kept && fcu_driver_set_exec_node(call, exec->native, node->native, params);
     if (changed)
         fcu_host_token_replace(&kept->token, token);
