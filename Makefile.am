@@ -79,7 +79,8 @@ check-programs: $(lib_LTLIBRARIES) $(check_LIBRARIES) $(check_LTLIBRARIES) $(che
 
 EXTRA_DIST += api
 EXTRA_DIST += README.md bootstrap scripts
-BUNDLED += libflatcu.la include/flatcu.h api/flatcu.json scripts/common.sh scripts/lib scripts/bench scripts/demo.sh
+BUNDLED += libflatcu.la include/flatcu.h api/flatcu.json scripts/common.sh scripts/lib scripts/demo.sh
+BUNDLED += scripts/bench scripts/gpu $(BUNDLED_PROGRAMS)
 
 ## For a GPU host that has no Check, libffi, libtool or network.
 .PHONY: bundle

@@ -49,4 +49,5 @@ source scripts/lib/releases.sh
 source scripts/lib/sanitizers.sh
 source scripts/lib/outside.sh
 source scripts/lib/go.sh
+source scripts/lib/programs.sh
 source scripts/lib/cross.sh

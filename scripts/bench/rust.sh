@@ -1,5 +1,4 @@
 # shellcheck shell=bash
-# As `cargo add` builds it, with the library in the program.
-source scripts/lib/rust.sh
+need_programs rust
 need_nvrtc
-FLATCU_LIBRARY='' cargo bench --quiet --locked --manifest-path bindings/rust/Cargo.toml --bench launch
+FLATCU_LIBRARY='' "$PROGRAMS/rust-launch"

@@ -1,20 +1,20 @@
 # shellcheck shell=bash
 # One solver in every language. The first lines must be the same.
 need_nvrtc
-need_go
-need_julia
-source scripts/lib/rust.sh
+need_programs rust
+need_programs go
 stage_python
+problem=(examples/solver.cu "$SOLVER_SIDE")
 
 say C
-"$BUILD/solver" examples/solver.cu
+"$BUILD/solver" "${problem[@]}"
 say Python
-python3 bindings/python/examples/solver.py examples/solver.cu
-say Julia
-JULIA_DEPOT_PATH=$BUILD/julia-depot: julia --startup-file=no --project=bindings/julia \
-    bindings/julia/examples/solver.jl examples/solver.cu
+python3 bindings/python/examples/solver.py "${problem[@]}"
 say Rust
-cargo run --quiet --locked --release --features system --manifest-path bindings/rust/Cargo.toml --example solver \
-    examples/solver.cu
+"$PROGRAMS/rust-solver" "${problem[@]}"
 say Go
-go run ./bindings/go/examples/solver examples/solver.cu
+"$PROGRAMS/go-solver" "${problem[@]}"
+say Julia
+need_julia
+JULIA_DEPOT_PATH=$BUILD/julia-depot: julia --startup-file=no --project=bindings/julia \
+    bindings/julia/examples/solver.jl "${problem[@]}"

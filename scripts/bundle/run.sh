@@ -9,7 +9,11 @@ tests) python3 tests/runner --on gpu "${@:2}" ;;
 sweep) python3 tests/sweep --calls-only "${@:2}" ;;
 random) python3 tests/random_calls "${@:2}" ;;
 demo) scripts/demo.sh ;;
-bench) run_steps bench c lookup ;;
+bench)
+    (($# > 1)) || set -- bench c lookup
+    require_steps "$@" && run_steps "$@"
+    ;;
+gpu) require_steps "$@" && run_steps "$@" ;;
 soak) build/tests/soak/soak "${@:2}" ;;
 exec) "${@:2}" ;;
 "")
@@ -22,7 +26,9 @@ exec) "${@:2}" ;;
 *)
     cat >&2 <<END
 usage: ./run                   the demo, the benchmarks, then the tests
-       ./run demo | bench | sweep
+       ./run demo | sweep
+       ./run bench [NAME...]       the C benchmarks, or some of: $(step_names bench)
+       ./run gpu [NAME...]         the bindings and the examples: $(step_names gpu)
        ./run soak [SECONDS]        64 threads that destroy objects under each other; needs the GPU to itself
        ./run random [ARGUMENT...]  random calls to every export; --help lists the arguments
        ./run tests [ARGUMENT...]   the suites on the GPU; --help lists the arguments

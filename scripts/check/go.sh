@@ -6,22 +6,12 @@ go test -vet=off -ldflags=-w -c -o "$BUILD/go/flatcu.test" .
 go build -ldflags=-w -o "$BUILD/go/" ./examples/...
 export GORACE=atexit_sleep_ms=0
 
-# suite COMMAND...: runs a test program, and ends with its counts.
-suite() {
-    "$@" -test.v -test.timeout 5m 2>&1 | tee "$BUILD/go/report.txt" | awk '
-        /^--- PASS/ { passed++; next }
-        /^--- SKIP/ { skipped++; next }
-        /^--- FAIL/ { failed++ }
-        !/^(=== |PASS$| +--- PASS)|there is no device$|launch none$/ { print }
-        END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }'
-}
-
-as_tests on_simulator suite "$BUILD/go/flatcu.test"
+as_tests on_simulator go_suite "$BUILD/go/flatcu.test"
 check_features Go "$BUILD/go/report.txt"
-as_tests on_simulator suite env FLATCU_SIM_VERSION=11040 FLATCU_SIM_POOLS=0 "$BUILD/go/flatcu.test" -test.skip Manual
-as_tests suite env FLATCU_DRIVER=/absent/libcuda.so.1 "$BUILD/go/flatcu.test"
+as_tests on_simulator go_suite env FLATCU_SIM_VERSION=11040 FLATCU_SIM_POOLS=0 "$BUILD/go/flatcu.test" -test.skip Manual
+as_tests go_suite env FLATCU_DRIVER=/absent/libcuda.so.1 "$BUILD/go/flatcu.test"
 if has_device; then
-    as_tests suite "$BUILD/go/flatcu.test"
+    as_tests go_suite "$BUILD/go/flatcu.test"
 fi
 check_example "$BUILD/go/saxpy"
 check_solver "$BUILD/go/solver"

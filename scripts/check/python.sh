@@ -3,23 +3,15 @@ need_nvrtc
 python3 -c 'import pytest, numpy; assert numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.5"' 2>/dev/null ||
     need_python_packages pytest 'numpy>=2.2.5'
 stage_python
-if [[ -d src/cli ]]; then # A bundle has no sources.
-    # shellcheck disable=SC2086 # CC may be several words.
-    ${CC:-cc} -std=c11 -shared -fPIC -D_GNU_SOURCE -Iinclude -Isrc src/cli/*.c src/os/posix/unicode.c \
-        "$FLATCU_LIBRARY" -o "$BUILD/python/flatcu/libflatcu-command.so"
-fi
-suite=(python3 -m pytest --quiet -p no:cacheprovider bindings/python)
-as_tests on_simulator "${suite[@]}" --junitxml "$BUILD/python/report.xml"
+# shellcheck disable=SC2086 # CC may be several words.
+${CC:-cc} -std=c11 -shared -fPIC -D_GNU_SOURCE -Iinclude -Isrc src/cli/*.c src/os/posix/unicode.c \
+    "$FLATCU_LIBRARY" -o "$BUILD/python/flatcu/libflatcu-command.so"
+as_tests on_simulator "${PYTHON_SUITE[@]}" --junitxml "$BUILD/python/report.xml"
 check_features Python "$BUILD/python/report.xml"
-as_tests on_simulator env FLATCU_SIM_VERSION=11040 "${suite[@]}"
-as_tests on_simulator env FLATCU_SIM_VERSION=11040 FLATCU_SIM_POOLS=0 "${suite[@]}" --without-extension
+as_tests on_simulator env FLATCU_SIM_VERSION=11040 "${PYTHON_SUITE[@]}"
+as_tests on_simulator env FLATCU_SIM_VERSION=11040 FLATCU_SIM_POOLS=0 "${PYTHON_SUITE[@]}" --without-extension
 if has_device; then
-    as_tests "${suite[@]}"
-    for example in torch:train_with_torch jax:jit_with_jax; do
-        if python3 -c "import ${example%:*}" 2>/dev/null; then
-            as_test python3 "bindings/python/examples/${example#*:}.py"
-        fi
-    done
+    check_python_on_device
 fi
 check_example python3 bindings/python/examples/saxpy.py
 check_example python3 bindings/python/examples/mandelbrot.py "$BUILD/mandelbrot.png"

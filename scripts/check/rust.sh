@@ -7,10 +7,7 @@ mkdir -p "$CARGO_TARGET_DIR"
 
 cargo_tests() {
     cargo test --quiet --locked --features system --workspace --no-fail-fast "$@" -- --format pretty |
-        tee "$CARGO_TARGET_DIR/report.txt" | awk '
-        /^test result:/ { passed += $4; failed += $6; skipped += $8; next }
-        !/^(running [0-9]+ tests?|test .* \.\.\. ok|)$/ { print }
-        END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }'
+        tee "$CARGO_TARGET_DIR/report.txt" | count_rust_tests
 }
 
 as_tests on_simulator cargo_tests

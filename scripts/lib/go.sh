@@ -29,3 +29,14 @@ need_strict_go() {
     reserve go
     export CGO_CFLAGS=-O0 GOEXPERIMENT=cgocheck2 GOFLAGS="$GOFLAGS -race"
 }
+
+# go_suite COMMAND...: runs a test program, and ends with its counts.
+go_suite() {
+    mkdir -p "$BUILD/go"
+    "$@" -test.v -test.timeout 5m 2>&1 | tee "$BUILD/go/report.txt" | awk '
+        /^--- PASS/ { passed++; next }
+        /^--- SKIP/ { skipped++; next }
+        /^--- FAIL/ { failed++ }
+        !/^(=== |PASS$| +--- PASS)|there is no device$|launch none$/ { print }
+        END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }'
+}

@@ -6,6 +6,16 @@ check_features() {
     as_test python3 "$ROOT/scripts/lib/features.py" "$@"
 }
 
+count_rust_tests() {
+    awk '
+        /^test result:/ { passed += $4; failed += $6; skipped += $8; next }
+        !/^(running [0-9]+ tests?|test .* \.\.\. ok|)$/ { print }
+        END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }'
+}
+
+# Of the grid that a GPU solves.
+SOLVER_SIDE=${SOLVER_SIDE:-1023}
+
 # solves_as_c_does SIDE COMMAND...
 solves_as_c_does() {
     local problem=("$ROOT/examples/solver.cu" "$1" 1) expected found
@@ -17,6 +27,6 @@ solves_as_c_does() {
 check_solver() {
     as_test on_simulator solves_as_c_does 15 "$@"
     if has_device; then
-        as_test solves_as_c_does 1023 "$@"
+        as_test solves_as_c_does "$SOLVER_SIDE" "$@"
     fi
 }

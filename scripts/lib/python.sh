@@ -22,6 +22,25 @@ stage_python() {
     export PYTHONPATH=$BUILD/python
 }
 
+PYTHON_SUITE=(python3 -m pytest --quiet -p no:cacheprovider bindings/python)
+
+installed_framework_examples() {
+    local example
+    for example in torch:train_with_torch jax:jit_with_jax; do
+        if python3 -c "import ${example%:*}" 2>/dev/null; then
+            echo "${example#*:}"
+        fi
+    done
+}
+
+check_python_on_device() {
+    local name
+    as_tests "${PYTHON_SUITE[@]}"
+    for name in $(installed_framework_examples); do
+        as_test python3 "bindings/python/examples/$name.py"
+    done
+}
+
 # shellcheck disable=SC2034 # Those that build and test the wheels use it.
 WHEEL_PROCESSORS=(x86_64 aarch64)
 

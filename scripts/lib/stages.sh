@@ -100,7 +100,7 @@ run_steps() {
             failed+=("$name")
         fi
     done
-    ((${#failed[@]} == 0)) || say "To run the failed steps again: ./bootstrap $stage ${failed[*]}"
+    ((${#failed[@]} == 0)) || say "To run the failed steps again: $0 $stage ${failed[*]}"
     add_up "${files[@]}"
     ((${#failed[@]} == 0))
 }
