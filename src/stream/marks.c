@@ -285,7 +285,9 @@ static bool await_closing(fcu_call *call, fcu_stream *stream, uint64_t number, f
 
 static bool is_about_to_end(fcu_stream *stream, uint64_t number)
 {
-    const fcu_mark *mark = fcu_is_known_done(stream, number) ? NULL : first_mark_from(stream, number);
+    /* While work is being queued, a mark may have its new number and still its old recording. */
+    bool can_ask = !fcu_is_known_done(stream, number) && !stream->is_queueing;
+    const fcu_mark *mark = can_ask ? first_mark_from(stream, number) : NULL;
     return mark && query(stream, mark) == CUDA_ERROR_NOT_READY;
 }
 
