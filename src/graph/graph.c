@@ -54,9 +54,9 @@ bool fcu_do_GraphDestroyNode(fcu_call *call, fcu_object *node)
         return fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
                         "the node's graph, or one inside the node, is being captured. End the capture first.");
     const fcu_object *graph = fcu_graph_of(node);
-    void *token = graph ? fcu_host_token_of(node->native) : NULL;
+    void *token = fcu_host_token_held_for(node);
     bool destroyed = FCU_DRIVER(call, GraphDestroyNode, node->native);
-    if (destroyed && token)
+    if (destroyed && graph)
         fcu_host_token_leave(token, graph->native);
     if (destroyed)
         fcu_retire(call, node, NULL);

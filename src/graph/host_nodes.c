@@ -1,5 +1,7 @@
 #include "graph/host_nodes.h"
 
+#include "graph/edges.h"
+#include "handles/pin.h"
 #include "marshal/values.h"
 #include "os/memory.h"
 
@@ -20,37 +22,58 @@ void *fcu_host_token_in(const CUgraphNodeParams *params)
     return is_ours ? params->host.userData : NULL;
 }
 
-void *fcu_host_token_of(CUgraphNode node)
+void fcu_end_unused_host_call(const fcu_object *graph, const CUgraphNodeParams *params)
+{
+    if (graph)
+        fcu_host_token_leave(fcu_host_token_in(params), graph->native);
+    else
+        fcu_host_token_end(fcu_host_token_in(params));
+}
+
+/* A graph has a reference for each node that flatcu has a record of. A recapture drops both. */
+void *fcu_host_token_held_for(fcu_object *node)
 {
     CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
     CUDA_HOST_NODE_PARAMS host = {0};
-    bool is_ours = FCU_TRY(GraphNodeGetType, node, &type) == CUDA_SUCCESS && type == CU_GRAPH_NODE_TYPE_HOST &&
-                   FCU_TRY(GraphHostNodeGetParams, node, &host) == CUDA_SUCCESS && host.fn == fcu_host_token_run;
-    return is_ours ? host.userData : NULL;
+    bool is_held = node->attachment && fcu_graph_of(node) &&
+                   FCU_TRY(GraphNodeGetType, node->native, &type) == CUDA_SUCCESS && type == CU_GRAPH_NODE_TYPE_HOST &&
+                   FCU_TRY(GraphHostNodeGetParams, node->native, &host) == CUDA_SUCCESS &&
+                   host.fn == fcu_host_token_run;
+    return is_held ? host.userData : NULL;
 }
 
-fcu_exec_token *fcu_exec_token_of(fcu_call *call, fcu_exec_token **list, fcu_object *exec, fcu_object *node)
+/* On its way it drops the entries of handles that have ended, whose last tokens stay for good. */
+static fcu_exec_token **find_link(fcu_exec_token **link, uint64_t exec, uint64_t node)
 {
-    /* For host nodes that another library made, where nothing says when the last launch has ended. */
-    static fcu_exec_token *kept_for_good;
-    static fcu_mutex lock = FCU_MUTEX_INIT;
-    list = list ? list : &kept_for_good;
-    fcu_exec_token wanted = {.exec = fcu_original(exec)->handle, .node = fcu_original(node)->handle};
-    fcu_lock(&lock);
-    fcu_exec_token *found = wanted.next = *list;
-    while (found && (found->exec != wanted.exec || found->node != wanted.node))
-        found = found->next;
-    if (!found) {
-        found = fcu_malloc(sizeof *found);
-        if (found) {
-            *found = wanted;
-            *list = found;
+    while (*link && ((*link)->exec != exec || (*link)->node != node)) {
+        fcu_exec_token *passed = *link;
+        if (passed->exec == exec || fcu_is_live(passed->exec)) {
+            link = &passed->next;
+        } else {
+            *link = passed->next;
+            fcu_free(passed);
         }
     }
+    return link;
+}
+
+void fcu_keep_exec_token(fcu_exec_token **list, fcu_object *exec, fcu_object *node, void *token)
+{
+    /* For host nodes that another library made, where nothing says when the last launch has ended. */
+    static fcu_exec_token *of_others;
+    static fcu_mutex lock = FCU_MUTEX_INIT;
+    fcu_exec_token wanted = {.exec = fcu_original(exec)->handle, .node = fcu_original(node)->handle};
+    fcu_lock(&lock);
+    fcu_exec_token **link = find_link(list ? list : &of_others, wanted.exec, wanted.node);
+    /* With no memory for an entry, the token never ends. */
+    fcu_exec_token *kept = *link ? *link : fcu_malloc(sizeof *kept);
+    if (kept) {
+        if (!*link)
+            *kept = wanted;
+        *link = kept;
+        fcu_host_token_replace(&kept->token, token);
+    }
     fcu_unlock(&lock);
-    if (!found)
-        fcu_fail_out_of_memory(call);
-    return found;
 }
 
 void CUDA_CB fcu_end_exec_tokens(void *list)

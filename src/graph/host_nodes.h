@@ -15,12 +15,17 @@ typedef struct fcu_exec_token {
    was imported alone. */
 bool fcu_wrap_host_call(fcu_call *call, const fcu_object *graph, CUgraphNodeParams *params);
 
-/* These two give NULL for a node of another type, or with another library's function. */
+/* NULL for a node of another type, or with another library's function. */
 void *fcu_host_token_in(const CUgraphNodeParams *params);
-void *fcu_host_token_of(CUgraphNode node);
 
-/* Where to keep a node's token. `list` is the executable graph's, if it has one. NULL after recording the failure. */
-fcu_exec_token *fcu_exec_token_of(fcu_call *call, fcu_exec_token **list, fcu_object *exec, fcu_object *node);
+/* Undoes fcu_wrap_host_call, for parameters of any type that no node has taken. */
+void fcu_end_unused_host_call(const fcu_object *graph, const CUgraphNodeParams *params);
+
+/* The token that a node's graph holds a reference to for its sake, or NULL. */
+void *fcu_host_token_held_for(fcu_object *node);
+
+/* A node of an executable graph has taken the token. `list` is that graph's, if it has one. */
+void fcu_keep_exec_token(fcu_exec_token **list, fcu_object *exec, fcu_object *node, void *token);
 
 /* The destructor of a user object whose data is the head of a list, on the heap. */
 void CUDA_CB fcu_end_exec_tokens(void *list);

@@ -185,7 +185,7 @@ bool fcu_add_node(fcu_call *call, uint64_t *node, fcu_object *graph, fcu_node_li
         return false;
     if (!fcu_driver_add_node(call, &native, graph->native, after, params)) {
         fcu_free(record);
-        fcu_host_token_end_unused(fcu_host_token_in(&params->driver));
+        fcu_end_unused_host_call(graph, &params->driver);
         return explain(call, params);
     }
     if (!fcu_adopt(call, (fcu_creation){FCU_HANDLE_GRAPH_NODE, native, graph, .attachment = record}, node))
@@ -246,36 +246,20 @@ bool fcu_set_node(fcu_call *call, fcu_object *node, fcu_node_params *params)
         return set_child(call, node, params);
     if (!fcu_make_record(call, &params->driver, &record))
         return false;
-    void *token = fcu_host_token_in(&params->driver);
-    void *earlier = token && graph ? fcu_host_token_of(node->native) : NULL;
+    void *earlier = params->driver.type == CU_GRAPH_NODE_TYPE_HOST ? fcu_host_token_held_for(node) : NULL;
     if (!fcu_driver_set_node(call, node->native, params)) {
         fcu_free(record);
-        fcu_host_token_end_unused(token);
+        fcu_end_unused_host_call(graph, &params->driver);
         return explain(call, params);
     }
-    if (earlier)
+    if (earlier && graph)
         fcu_host_token_leave(earlier, graph->native);
     fcu_replace_record(node, record);
     return true;
 }
 
-static bool change_exec_host_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_node_params *params)
-{
-    void *token = fcu_host_token_in(&params->driver);
-    const fcu_exec_state *state = fcu_exec_state_of(exec);
-    fcu_exec_token *kept = fcu_exec_token_of(call, state ? state->tokens : NULL, exec, node);
-    bool changed = kept && fcu_driver_set_exec_node(call, exec->native, node->native, params);
-    if (changed)
-        fcu_host_token_replace(&kept->token, token);
-    else
-        fcu_host_token_end_unused(token);
-    return changed;
-}
-
 static bool change_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_node_params *params)
 {
-    if (params->driver.type == CU_GRAPH_NODE_TYPE_HOST)
-        return change_exec_host_node(call, exec, node, params);
     if (params->driver.type != CU_GRAPH_NODE_TYPE_GRAPH)
         return fcu_driver_set_exec_node(call, exec->native, node->native, params);
     fcu_footprint_change change = {.heir = exec, .node = fcu_original(node)->handle};
@@ -298,14 +282,18 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
                            fcu_collect_uses(call, node, displaced)
                      : fcu_find_uses(call, &params->driver, uses);
     if (!found || !fcu_exec_reserve_uses(call, exec, uses)) {
-        fcu_host_token_end_unused(fcu_host_token_in(&params->driver));
+        fcu_end_unused_host_call(NULL, &params->driver);
         return false;
     }
     if (!change_exec_node(call, exec, node, params)) {
+        fcu_end_unused_host_call(NULL, &params->driver);
         explain(call, params);
         return call->status == FCU_ERROR_INVALID_VALUE &&
                fcu_explain(call, "The node must be one of the graph that was instantiated, from before that call.");
     }
+    const fcu_exec_state *state = fcu_exec_state_of(exec);
+    if (params->driver.type == CU_GRAPH_NODE_TYPE_HOST)
+        fcu_keep_exec_token(state ? state->tokens : NULL, exec, node, fcu_host_token_in(&params->driver));
     fcu_exec_replace_uses(exec, fcu_original(node)->handle, uses, displaced);
     return true;
 }

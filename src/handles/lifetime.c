@@ -65,6 +65,14 @@ static bool is_displaced(const fcu_object *object, const fcu_object *owner)
            (owner->kind == FCU_HANDLE_MODULE || owner->kind == FCU_HANDLE_LIBRARY);
 }
 
+/* Needs the table's lock. */
+static void move_to(fcu_object *object, fcu_object *owner, fcu_origin origin)
+{
+    fcu_table_move(object, owner);
+    object->origin = (uint8_t)origin;
+    object->destroy = origin == FCU_MADE ? fcu_kinds[object->kind].destroy : NULL;
+}
+
 static bool find_or_borrow(fcu_call *call, int32_t kind, void *native, fcu_object *owner, uint64_t *handle)
 {
     fcu_lock(&fcu_table_lock);
@@ -74,9 +82,12 @@ static bool find_or_borrow(fcu_call *call, int32_t kind, void *native, fcu_objec
     /* A stale match under another owner is an earlier object at a reused address. */
     if (object && !object->live && owner && object->owner != owner)
         object = NULL;
-    /* A part whose owner is unknown would never go stale, so its handle must be one that can be forgotten. */
+    /* Until a part's owner is known it cannot go stale, so its handle is one that can be forgotten. */
+    bool is_owned_part = fcu_kinds[kind].part && owner;
     if (!object)
-        object = fcu_table_insert(kind, native, owner, fcu_kinds[kind].part && owner ? FCU_MADE : FCU_BORROWED);
+        object = fcu_table_insert(kind, native, owner, is_owned_part ? FCU_MADE : FCU_BORROWED);
+    else if (is_owned_part && owner->live && object->live && !object->owner)
+        move_to(object, owner, FCU_MADE);
     return unlock_and_give(call, object, handle);
 }
 
@@ -147,11 +158,8 @@ bool fcu_transfer(fcu_object *object, fcu_object *owner, fcu_origin origin)
 {
     fcu_lock(&fcu_table_lock);
     bool live = object->live && (!owner || owner->live);
-    if (live) {
-        fcu_table_move(object, owner);
-        object->origin = (uint8_t)origin;
-        object->destroy = origin == FCU_MADE ? fcu_kinds[object->kind].destroy : NULL;
-    }
+    if (live)
+        move_to(object, owner, origin);
     fcu_unlock(&fcu_table_lock);
     return live;
 }

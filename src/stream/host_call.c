@@ -7,8 +7,7 @@
 typedef struct {
     fcu_host_call user;
     void *replaced;      /* the token before it, which a queued launch may still have */
-    CUgraph graph;       /* that it was made for, and has not left */
-    CUuserObject holder; /* which ends it */
+    CUuserObject holder; /* which ends it, if it is a graph's */
     uint32_t generation;
     uint32_t next_free;
 } token_entry;
@@ -125,36 +124,18 @@ void *fcu_host_token_in_graph(fcu_call *call, CUgraph graph, fcu_host_call user)
     }
     fcu_lock(&lock);
     token_entry *entry = entry_of(token);
-    if (entry) {
-        entry->graph = graph;
+    if (entry)
         entry->holder = holder;
-    }
     fcu_unlock(&lock);
     return token;
 }
 
 void fcu_host_token_leave(void *token, CUgraph graph)
 {
-    CUuserObject holder = NULL;
     fcu_lock(&lock);
-    token_entry *entry = entry_of(token);
-    if (entry && entry->graph == graph) {
-        holder = entry->holder;
-        entry->graph = NULL;
-    }
+    const token_entry *entry = entry_of(token);
+    CUuserObject holder = entry ? entry->holder : NULL;
     fcu_unlock(&lock);
     if (holder)
         (void)FCU_TRY(GraphReleaseUserObject, graph, holder, 1);
-}
-
-void fcu_host_token_end_unused(void *token)
-{
-    fcu_lock(&lock);
-    const token_entry *entry = entry_of(token);
-    CUgraph graph = entry ? entry->graph : NULL;
-    fcu_unlock(&lock);
-    if (graph)
-        fcu_host_token_leave(token, graph);
-    else
-        fcu_host_token_end(token);
 }

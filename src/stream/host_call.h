@@ -30,10 +30,7 @@ void CUDA_CB fcu_host_token_run(void *token);
 /* A token that lasts as long as the graph, its clones and their executables. NULL after recording the failure. */
 void *fcu_host_token_in_graph(fcu_call *call, CUgraph graph, fcu_host_call user);
 
-/* The graph's node no longer has it. A clone keeps one that it has inherited, of which there is one for each node. */
+/* Gives up the reference that the graph has for one of its nodes. It must have one, unless the token is NULL. */
 void fcu_host_token_leave(void *token, CUgraph graph);
-
-/* For a token of either kind that no node has taken. It takes NULL. */
-void fcu_host_token_end_unused(void *token);
 
 #endif

@@ -19,7 +19,7 @@ static void run_on(uint64_t stream, uint64_t exec)
 }
 
 /* Each round must have the host function add 1 to the word that it is given. */
-static void assert_no_growth(void (*round)(const host_graph *, shared_word *), host_graph subject)
+static host_graph assert_no_growth(void (*round)(host_graph *, shared_word *), host_graph subject)
 {
     static shared_word words[WARM_UP + ROUNDS];
     int64_t bytes = 0;
@@ -38,6 +38,7 @@ static void assert_no_growth(void (*round)(const host_graph *, shared_word *), h
         ck_assert_uint_eq(words[i], 1);
     ck_assert_int_le(live_heap_bytes() - bytes, ALLOWED_BYTES);
     ck_assert_uint_eq(SIM(live_objects)("CUuserObject"), holders);
+    return subject;
 }
 
 static host_graph new_host_graph(void)
@@ -49,7 +50,7 @@ static host_graph new_host_graph(void)
     return made;
 }
 
-static void change_the_exec(const host_graph *subject, shared_word *word)
+static void change_the_exec(host_graph *subject, shared_word *word)
 {
     assert_ok(fcuGraphExecHostNodeSetParams(subject->exec, subject->node, OPTIONS(HOST_KEYS(NULL))));
     assert_ok(fcuGraphExecHostNodeSetParams(subject->exec, subject->node, OPTIONS(HOST_KEYS(word))));
@@ -74,7 +75,7 @@ TEST(changing_a_host_node_of_another_librarys_executable_graph, .alone = true, .
     assert_ok(DRIVER(cuGraphExecDestroy, 10000)(native));
 }
 
-static void change_the_graph(const host_graph *subject, shared_word *word)
+static void change_the_graph(host_graph *subject, shared_word *word)
 {
     assert_ok(fcuGraphHostNodeSetParams(subject->node, OPTIONS(HOST_KEYS(word))));
     assert_ok(fcuGraphExecUpdate(subject->exec, subject->graph, NO_OPTIONS));
@@ -86,7 +87,7 @@ TEST(changing_a_graphs_host_node, .alone = true, .once = true)
     assert_no_growth(change_the_graph, new_host_graph());
 }
 
-static void add_and_destroy(const host_graph *subject, shared_word *word)
+static void add_and_destroy(host_graph *subject, shared_word *word)
 {
     uint64_t node, exec;
     assert_ok(fcuGraphAddHostNode(&node, subject->graph, FIRST, OPTIONS(HOST_KEYS(word))));
@@ -102,7 +103,25 @@ TEST(adding_and_destroying_host_nodes, .alone = true, .once = true)
     assert_no_growth(add_and_destroy, (host_graph){.graph = test_graph()});
 }
 
-static void be_refused(const host_graph *subject, shared_word *word)
+static void pass_to_a_clone(host_graph *subject, shared_word *word)
+{
+    host_graph earlier = *subject;
+    uint64_t exec;
+    assert_ok(fcuGraphClone(&subject->graph, earlier.graph));
+    assert_ok(fcuGraphNodeFindInClone(&subject->node, earlier.node, subject->graph));
+    assert_ok(fcuGraphHostNodeSetParams(subject->node, OPTIONS(HOST_KEYS(word))));
+    assert_ok(fcuGraphDestroy(earlier.graph));
+    assert_ok(fcuGraphInstantiate(test_context(), &exec, subject->graph, 0));
+    run_on(subject->stream, exec);
+    assert_ok(fcuGraphExecDestroy(exec));
+}
+
+TEST(changing_the_host_node_of_each_clone_in_a_chain, .alone = true, .once = true)
+{
+    assert_ok(fcuGraphDestroy(assert_no_growth(pass_to_a_clone, new_host_graph()).graph));
+}
+
+static void be_refused(host_graph *subject, shared_word *word)
 {
     uint64_t node, other = add_empty(subject->graph, FIRST);
     assert_ok(fcuGraphExecHostNodeSetParams(subject->exec, subject->node, OPTIONS(HOST_KEYS(word))));

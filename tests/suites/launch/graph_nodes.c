@@ -506,3 +506,19 @@ TEST(nodes_that_were_imported_alone_can_be_read_and_changed)
     ck_assert(words[0] == 0 && words[1] == 7 && words[2] == 8 && words[3] == 3);
     ck_assert(was_recorded(other_event) && !was_recorded(event));
 }
+
+TEST(the_neighbour_of_an_imported_node_joins_its_graph_once_that_is_known)
+{
+    uint64_t graph = test_graph(), imported, neighbour, nodes[2], count;
+    CUgraph native = (CUgraph)native_of(graph);
+    CUgraphNode first = NULL, second = NULL;
+    assert_ok(DRIVER(cuGraphAddEmptyNode, 10000)(&first, native, NULL, 0));
+    assert_ok(DRIVER(cuGraphAddEmptyNode, 10000)(&second, native, &first, 1));
+    assert_ok(fcuHandleImport(0, &imported, FCU_HANDLE_GRAPH_NODE, ADDRESS(first)));
+    assert_ok(fcuGraphNodeGetDependentNodes(imported, &neighbour, NULL, 1, &count));
+    assert_ok(fcuHandleForget(imported));
+    assert_ok(fcuGraphGetNodes(graph, nodes, 2, &count));
+    ck_assert(nodes[0] == neighbour || nodes[1] == neighbour);
+    assert_ok(fcuGraphDestroyNode(neighbour));
+    ck_assert_uint_eq(count_nodes(graph), 1);
+}

@@ -187,6 +187,31 @@ TEST(a_recapture_lets_go_of_user_objects_and_buffers, .alone = true, .once = tru
     assert_all_words(second, 2);
 }
 
+static uint64_t capture_count(uint64_t stream, shared_word *word)
+{
+    uint64_t graph = 0;
+    assert_ok(fcuLaunchHostFunc(stream, count_callback, (void *)word));
+    assert_ok(fcuStreamEndCapture(stream, &graph));
+    return graph;
+}
+
+TEST(changing_a_host_node_in_a_recapture_leaves_an_executable_graph_its_function, .alone = true, .once = true)
+{
+    use_release(13030);
+    shared_word *words = shared_memory(3 * sizeof *words);
+    uint64_t stream = test_stream(), node, count;
+    assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_RELAXED));
+    uint64_t graph = capture_count(stream, words), exec = instantiate(graph);
+    assert_ok(fcuGraphGetNodes(graph, &node, 1, &count));
+    assert_ok(fcuStreamBeginRecaptureToGraph(stream, FCU_STREAM_CAPTURE_MODE_RELAXED, graph, NULL, NULL));
+    assert_ok(fcuGraphHostNodeSetParams(node, OPTIONS(HOST_KEYS(words + 1))));
+    ck_assert_uint_eq(capture_count(stream, words + 2), graph);
+    run_exec(exec);
+    run_exec(instantiate(graph));
+    assert_ok(fcuGraphDestroy(graph));
+    ck_assert(words[0] == 1 && words[1] == 0 && words[2] == 1);
+}
+
 TEST(a_recapture_that_fails_destroys_its_graph, .alone = true, .once = true)
 {
     simulate_release(13030);

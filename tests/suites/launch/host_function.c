@@ -85,6 +85,26 @@ TEST(each_queued_launch_runs_the_host_function_that_it_had)
     ck_assert(words[0] == 2 && words[1] == 2 && words[2] == 2 && words[3] == 2);
 }
 
+TEST(changing_a_copy_of_a_host_node_leaves_the_others_their_function)
+{
+    shared_word *words = shared_memory(3 * sizeof *words);
+    uint64_t graph = test_graph(), parent = test_graph(), node, clone, holder, child, copy, count;
+    assert_ok(fcuGraphAddHostNode(&node, graph, FIRST, OPTIONS(HOST_KEYS(words))));
+    assert_ok(fcuGraphClone(&clone, graph));
+    assert_ok(fcuGraphAddChildGraphNode(&holder, parent, FIRST, graph));
+    assert_ok(fcuGraphChildGraphNodeGetGraph(holder, &child));
+    assert_ok(fcuGraphGetNodes(clone, &copy, 1, &count));
+    assert_ok(fcuGraphHostNodeSetParams(copy, OPTIONS(HOST_KEYS(words + 1))));
+    assert_ok(fcuGraphGetNodes(child, &copy, 1, &count));
+    assert_ok(fcuGraphHostNodeSetParams(copy, OPTIONS(HOST_KEYS(words + 2))));
+    run_exec(instantiate(clone));
+    run_exec(instantiate(parent));
+    assert_ok(fcuGraphDestroy(clone));
+    assert_ok(fcuGraphDestroy(parent));
+    run_exec(instantiate(graph));
+    ck_assert(words[0] == 1 && words[1] == 1 && words[2] == 1);
+}
+
 TEST(a_host_node_that_was_imported_alone_takes_a_function)
 {
     shared_word *word = shared_memory(sizeof *word);
