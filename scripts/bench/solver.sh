@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # One solver in every language. The first lines must be the same.
 need_nvrtc
-need_programs rust
-need_programs go
 stage_python
 problem=(examples/solver.cu "$SOLVER_SIDE")
 
@@ -11,8 +9,10 @@ say C
 say Python
 python3 bindings/python/examples/solver.py "${problem[@]}"
 say Rust
+need_programs rust
 "$PROGRAMS/rust-solver" "${problem[@]}"
 say Go
+need_programs go
 "$PROGRAMS/go-solver" "${problem[@]}"
 say Julia
 need_julia

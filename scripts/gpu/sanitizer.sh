@@ -24,10 +24,14 @@ done
 is_clean python3 bindings/python/examples/saxpy.py
 is_clean python3 bindings/python/examples/mandelbrot.py "$BUILD/mandelbrot.png"
 is_clean python3 bindings/python/examples/solver.py "${problem[@]}"
-is_clean --suppressions examples/nccl.supp "$BUILD/collectives"
-for name in collectives heat; do
-    is_clean --suppressions examples/nccl.supp python3 "bindings/python/examples/$name.py"
-done
+if "$BUILD/tests/flatcu" find nccl >/dev/null; then
+    is_clean --suppressions examples/nccl.supp "$BUILD/collectives"
+    for name in collectives heat; do
+        is_clean --suppressions examples/nccl.supp python3 "bindings/python/examples/$name.py"
+    done
+else
+    count 0 0 3
+fi
 for name in $(installed_framework_examples); do
     is_clean python3 "bindings/python/examples/$name.py"
 done
