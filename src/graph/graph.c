@@ -53,13 +53,12 @@ bool fcu_do_GraphDestroyNode(fcu_call *call, fcu_object *node)
     if (fcu_is_being_captured(node))
         return fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
                         "the node's graph, or one inside the node, is being captured. End the capture first.");
-    const fcu_object *graph = fcu_graph_of(node);
     void *token = fcu_host_token_held_for(node);
     bool destroyed = FCU_DRIVER(call, GraphDestroyNode, node->native);
-    if (destroyed && graph)
-        fcu_host_token_leave(token, graph->native);
-    if (destroyed)
+    if (destroyed) {
+        fcu_drop_host_token(fcu_graph_of(node), token);
         fcu_retire(call, node, NULL);
+    }
     if (call->status == FCU_ERROR_INVALID_VALUE || call->status == FCU_ERROR_NOT_SUPPORTED)
         fcu_explain(call, "No node can leave a graph that allocates or frees memory. This one is still there.");
     return destroyed;

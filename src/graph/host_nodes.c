@@ -22,24 +22,23 @@ void *fcu_host_token_in(const CUgraphNodeParams *params)
     return is_ours ? params->host.userData : NULL;
 }
 
-void fcu_end_unused_host_call(const fcu_object *graph, const CUgraphNodeParams *params)
+void fcu_drop_host_token(const fcu_object *graph, void *token)
 {
     if (graph)
-        fcu_host_token_leave(fcu_host_token_in(params), graph->native);
+        fcu_host_token_leave(token, graph->native);
     else
-        fcu_host_token_end(fcu_host_token_in(params));
+        fcu_host_token_end(token);
 }
 
 /* A graph has a reference for each node that flatcu has a record of. A recapture drops both. */
 void *fcu_host_token_held_for(fcu_object *node)
 {
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    CUDA_HOST_NODE_PARAMS host = {0};
-    bool is_held = node->attachment && fcu_graph_of(node) &&
-                   FCU_TRY(GraphNodeGetType, node->native, &type) == CUDA_SUCCESS && type == CU_GRAPH_NODE_TYPE_HOST &&
-                   FCU_TRY(GraphHostNodeGetParams, node->native, &host) == CUDA_SUCCESS &&
-                   host.fn == fcu_host_token_run;
-    return is_held ? host.userData : NULL;
+    CUgraphNodeParams params = {0};
+    bool is_held_host_node = node->attachment && fcu_graph_of(node) &&
+                             FCU_TRY(GraphNodeGetType, node->native, &params.type) == CUDA_SUCCESS &&
+                             params.type == CU_GRAPH_NODE_TYPE_HOST &&
+                             FCU_TRY(GraphHostNodeGetParams, node->native, (void *)&params.host) == CUDA_SUCCESS;
+    return is_held_host_node ? fcu_host_token_in(&params) : NULL;
 }
 
 /* On its way it drops the entries of handles that have ended, whose last tokens stay for good. */

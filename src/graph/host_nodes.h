@@ -18,8 +18,8 @@ bool fcu_wrap_host_call(fcu_call *call, const fcu_object *graph, CUgraphNodePara
 /* NULL for a node of another type, or with another library's function. */
 void *fcu_host_token_in(const CUgraphNodeParams *params);
 
-/* Undoes fcu_wrap_host_call, for parameters of any type that no node has taken. */
-void fcu_end_unused_host_call(const fcu_object *graph, const CUgraphNodeParams *params);
+/* For a token that a node has given up or refused, or NULL. `graph` is as it was for fcu_wrap_host_call. */
+void fcu_drop_host_token(const fcu_object *graph, void *token);
 
 /* The token that a node's graph holds a reference to for its sake, or NULL. */
 void *fcu_host_token_held_for(fcu_object *node);

@@ -185,7 +185,7 @@ bool fcu_add_node(fcu_call *call, uint64_t *node, fcu_object *graph, fcu_node_li
         return false;
     if (!fcu_driver_add_node(call, &native, graph->native, after, params)) {
         fcu_free(record);
-        fcu_end_unused_host_call(graph, &params->driver);
+        fcu_drop_host_token(graph, fcu_host_token_in(&params->driver));
         return explain(call, params);
     }
     if (!fcu_adopt(call, (fcu_creation){FCU_HANDLE_GRAPH_NODE, native, graph, .attachment = record}, node))
@@ -249,11 +249,11 @@ bool fcu_set_node(fcu_call *call, fcu_object *node, fcu_node_params *params)
     void *earlier = params->driver.type == CU_GRAPH_NODE_TYPE_HOST ? fcu_host_token_held_for(node) : NULL;
     if (!fcu_driver_set_node(call, node->native, params)) {
         fcu_free(record);
-        fcu_end_unused_host_call(graph, &params->driver);
+        fcu_drop_host_token(graph, fcu_host_token_in(&params->driver));
         return explain(call, params);
     }
-    if (earlier && graph)
-        fcu_host_token_leave(earlier, graph->native);
+    if (earlier)
+        fcu_drop_host_token(graph, earlier);
     fcu_replace_record(node, record);
     return true;
 }
@@ -277,23 +277,24 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
     fcu_uses *displaced = uses ? fcu_new_uses(call) : NULL;
     if (!displaced || !prepare(call, NULL, params))
         return false;
+    void *token = fcu_host_token_in(&params->driver);
     bool found = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH
                      ? fcu_collect_uses(call, params->subject, uses) && fcu_need_whole_clusters(call, uses) &&
                            fcu_collect_uses(call, node, displaced)
                      : fcu_find_uses(call, &params->driver, uses);
     if (!found || !fcu_exec_reserve_uses(call, exec, uses)) {
-        fcu_end_unused_host_call(NULL, &params->driver);
+        fcu_drop_host_token(NULL, token);
         return false;
     }
     if (!change_exec_node(call, exec, node, params)) {
-        fcu_end_unused_host_call(NULL, &params->driver);
+        fcu_drop_host_token(NULL, token);
         explain(call, params);
         return call->status == FCU_ERROR_INVALID_VALUE &&
                fcu_explain(call, "The node must be one of the graph that was instantiated, from before that call.");
     }
     const fcu_exec_state *state = fcu_exec_state_of(exec);
-    if (params->driver.type == CU_GRAPH_NODE_TYPE_HOST)
-        fcu_keep_exec_token(state ? state->tokens : NULL, exec, node, fcu_host_token_in(&params->driver));
+    if (token)
+        fcu_keep_exec_token(state ? state->tokens : NULL, exec, node, token);
     fcu_exec_replace_uses(exec, fcu_original(node)->handle, uses, displaced);
     return true;
 }
