@@ -87,15 +87,15 @@ static void fail_each_event(fault_kind kind)
     uint64_t objects = SIM(live_objects)(NULL);
     uint64_t events = try_with_fault(kind, NO_FAULT);
     await_driver_objects(objects);
-    int64_t blocks = live_heap_blocks();
+    int64_t blocks = own_heap_blocks();
     ck_assert_uint_gt(events, 0);
     for (uint64_t index = 0; index < events; index++) {
         try_with_fault(kind, index);
         await_driver_objects(objects);
     }
-    for (int i = 0; i < 10000 && live_heap_blocks() > blocks; i++)
+    for (int i = 0; i < 10000 && own_heap_blocks() > blocks; i++)
         nanosleep(&(struct timespec){0, SLICE}, NULL);
-    ck_assert_int_le(live_heap_blocks(), blocks);
+    ck_assert_int_le(own_heap_blocks(), blocks);
 }
 
 TEST(each_allocation_of_communicators, .alone = true, .once = true)

@@ -104,10 +104,10 @@ CHILD(one_trial)
     /* How many calls these make depends on which workers come in time, and on how soon work ends. */
     ck_assert(fault_has_struck() || (plan.job == STAGED && plan.kind == DRIVER_CALL) || plan.job == BUFFERS);
     /* The fault may have kept a cache from filling, which would hide a leak. A compile is slow to repeat. */
-    if (plan.job != COMPILE || live_heap_blocks() < (int64_t)setting("BLOCKS"))
+    if (plan.job != COMPILE || own_heap_blocks() < (int64_t)setting("BLOCKS"))
         run((trial){plan.job, plan.kind, NO_FAULT, .seed = 2});
     if (!fault_kept_something())
-        ck_assert_int_le(live_heap_blocks(), (int64_t)setting("BLOCKS"));
+        ck_assert_int_le(own_heap_blocks(), (int64_t)setting("BLOCKS"));
 }
 
 CHILD(has_a_compiler)
@@ -123,7 +123,7 @@ static void fail_each(int job_number, fault_kind kind)
     uint64_t events = run((trial){job_number, kind, NO_FAULT, .seed = 1});
     ck_assert_uint_gt(events, 0);
     const char *const fixed[] = {format_text("JOB=%d", job_number), format_text("KIND=%d", kind),
-                                 format_text("BLOCKS=%" PRId64, live_heap_blocks())};
+                                 format_text("BLOCKS=%" PRId64, own_heap_blocks())};
     for (uint64_t index = 0; index < events; index++) {
         printf("trial %" PRIu64 " of %" PRIu64 "\n", index, events);
         run_child(one_trial, fixed[0], fixed[1], fixed[2], format_text("INDEX=%" PRIu64, index));

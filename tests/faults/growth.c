@@ -12,12 +12,6 @@ typedef struct {
     uint64_t graph, node, exec, stream;
 } host_graph;
 
-static void run_on(uint64_t stream, uint64_t exec)
-{
-    assert_ok(fcuGraphLaunch(exec, stream));
-    assert_ok(fcuStreamSynchronize(stream));
-}
-
 /* Each round must have the host function add 1 to the word that it is given. */
 static host_graph assert_no_growth(void (*round)(host_graph *, shared_word *), host_graph subject)
 {
@@ -30,13 +24,13 @@ static host_graph assert_no_growth(void (*round)(host_graph *, shared_word *), h
         round(&subject, &words[i]);
         SIM(await_destructors)();
         if (i == WARM_UP) {
-            bytes = live_heap_bytes();
+            bytes = own_heap_bytes();
             holders = SIM(live_objects)("CUuserObject");
         }
     }
     for (size_t i = 0; i < LENGTH(words); i++)
         ck_assert_uint_eq(words[i], 1);
-    ck_assert_int_le(live_heap_bytes() - bytes, ALLOWED_BYTES);
+    ck_assert_int_le(own_heap_bytes() - bytes, ALLOWED_BYTES);
     ck_assert_uint_eq(SIM(live_objects)("CUuserObject"), holders);
     return subject;
 }

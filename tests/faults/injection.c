@@ -3,7 +3,6 @@
 #include "sim/sim.h"
 #include "wrap.h"
 
-#include <malloc.h>
 #include <stddef.h>
 
 static _Atomic fault_kind armed_kind;
@@ -11,7 +10,6 @@ static _Atomic uint64_t armed_index = NO_FAULT;
 static uint64_t calls_before;
 static _Atomic uint64_t events;
 static _Atomic bool struck;
-static _Atomic int64_t blocks, heap_bytes;
 
 void arm_fault(fault_kind kind, uint64_t index)
 {
@@ -45,16 +43,6 @@ const char *struck_function(void)
     return SIM(failed_function)();
 }
 
-int64_t live_heap_blocks(void)
-{
-    return blocks;
-}
-
-int64_t live_heap_bytes(void)
-{
-    return heap_bytes;
-}
-
 static bool fails_now(fault_kind kind)
 {
     bool due = kind == armed_kind && events++ == armed_index;
@@ -63,43 +51,9 @@ static bool fails_now(fault_kind kind)
     return due;
 }
 
-static void *counted(void *block)
+bool allocation_fails(void)
 {
-    blocks += block != NULL;
-    heap_bytes += (int64_t)malloc_usable_size(block);
-    return block;
-}
-
-static void *uncounted(void *block)
-{
-    blocks -= block != NULL;
-    heap_bytes -= (int64_t)malloc_usable_size(block);
-    return block;
-}
-
-WRAP(void *, fcu_malloc, size_t bytes)
-{
-    return fails_now(ALLOCATION) ? NULL : counted(__real_fcu_malloc(bytes));
-}
-
-WRAP(void *, fcu_calloc, size_t count, size_t size)
-{
-    return fails_now(ALLOCATION) ? NULL : counted(__real_fcu_calloc(count, size));
-}
-
-WRAP(char *, fcu_strdup, const char *text)
-{
-    return fails_now(ALLOCATION) ? NULL : counted(__real_fcu_strdup(text));
-}
-
-WRAP(void *, fcu_realloc, void *memory, size_t bytes)
-{
-    return fails_now(ALLOCATION) ? NULL : counted(__real_fcu_realloc(uncounted(memory), bytes));
-}
-
-WRAP(void, fcu_free, void *memory)
-{
-    __real_fcu_free(uncounted(memory));
+    return fails_now(ALLOCATION);
 }
 
 WRAP(bool, fcu_thread_start, void *(*run)(void *), void *argument)

@@ -4,6 +4,7 @@
 #define FAULTS_INJECTION_H
 
 #include "harness.h"
+#include "own_heap.h"
 
 typedef enum { DRIVER_CALL, ALLOCATION, THREAD_START } fault_kind;
 
@@ -18,8 +19,5 @@ bool fault_has_struck(void);
 int32_t fault_status(void);
 /* The driver's function that it struck, or "". */
 const char *struck_function(void);
-
-int64_t live_heap_blocks(void);
-int64_t live_heap_bytes(void);
 
 #endif

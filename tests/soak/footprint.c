@@ -1,4 +1,5 @@
 /* The memory that the process holds, on the host and on the device. */
+#include "../faults/own_heap.h"
 #include "soak.h"
 
 #include <malloc.h>
@@ -32,6 +33,11 @@ static int64_t resident_bytes(void)
     (void)fclose(file);
     (void)strtoll(line, &second, 10);
     return strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+bool allocation_fails(void)
+{
+    return false;
 }
 
 footprint measure_footprint(uint64_t context, bool with_large_blocks)

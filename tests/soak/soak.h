@@ -66,9 +66,6 @@ void clear_out(arena *place);
 /* work.c */
 void work_once(worker *self);
 
-/* own_heap.c */
-int64_t own_heap_bytes(void);
-
 /* footprint.c */
 typedef struct {
     int64_t own_heap, heap, resident, device_free;

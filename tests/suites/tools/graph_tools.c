@@ -61,11 +61,15 @@ uint64_t add_if_body(uint64_t graph)
     return body;
 }
 
-void run_exec(uint64_t exec)
+void run_on(uint64_t stream, uint64_t exec)
 {
-    uint64_t stream = test_stream();
     assert_ok(fcuGraphLaunch(exec, stream));
     assert_ok(fcuStreamSynchronize(stream));
+}
+
+void run_exec(uint64_t exec)
+{
+    run_on(test_stream(), exec);
 }
 
 uint64_t count_nodes(uint64_t graph)

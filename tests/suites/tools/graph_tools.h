@@ -38,7 +38,8 @@ uint64_t add_empty(uint64_t graph, const uint64_t *dependencies, uint64_t count)
 uint64_t add_fill(uint64_t graph, shared_word *word, uint32_t value);
 /* Adds an if node, and gives its body. */
 uint64_t add_if_body(uint64_t graph);
-/* Launches, and waits. */
+/* These launch, and wait. The second makes a new stream. */
+void run_on(uint64_t stream, uint64_t exec);
 void run_exec(uint64_t exec);
 uint64_t count_nodes(uint64_t graph);
 int32_t type_of(uint64_t node);
