@@ -1,4 +1,4 @@
 # shellcheck shell=bash
-need_julia
+need_julia_binding
 need_nvrtc
-JULIA_DEPOT_PATH=$BUILD/julia-depot: julia --startup-file=no --project=bindings/julia bindings/julia/benchmark/launch.jl
+julia --startup-file=no bindings/julia/benchmark/launch.jl

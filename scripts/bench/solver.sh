@@ -9,12 +9,11 @@ say C
 say Python
 python3 bindings/python/examples/solver.py "${problem[@]}"
 say Rust
-need_programs rust
+need_programs rust-solver
 "$PROGRAMS/rust-solver" "${problem[@]}"
 say Go
-need_programs go
+need_programs go-solver
 "$PROGRAMS/go-solver" "${problem[@]}"
 say Julia
-need_julia
-JULIA_DEPOT_PATH=$BUILD/julia-depot: julia --startup-file=no --project=bindings/julia \
-    bindings/julia/examples/solver.jl "${problem[@]}"
+need_julia_binding
+julia --startup-file=no bindings/julia/examples/solver.jl "${problem[@]}"

@@ -1,8 +1,7 @@
 # shellcheck shell=bash
 # Takes long, so it starts early.
-need_julia
+need_julia_binding
 need_nvrtc
-export JULIA_DEPOT_PATH=$BUILD/julia-depot: JULIA_PROJECT=bindings/julia JULIA_PKG_OFFLINE=true
 julia=(julia --startup-file=no)
 
 as_tests on_simulator "${julia[@]}" bindings/julia/test/runtests.jl allocations

@@ -1,16 +1,11 @@
 # shellcheck shell=bash
 # The examples beside the main job. Each checks its own result.
 
-# on_gpu_only NAME: counts a skip if there is no GPU, or if the example ends with 77 because the GPU lacks what it needs.
 on_gpu_only() {
-    local status=77
     if has_device; then
-        python3 "examples/$1.py" && status=0 || status=$?
-    fi
-    if ((status == 77)); then
-        count 0 0 1
+        as_gpu_test python3 "examples/$1.py"
     else
-        as_test test "$1: $status" = "$1: 0"
+        count 0 0 1
     fi
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-need_programs go
+need_programs "${GO_PROGRAMS[@]}"
 # The tests name their files from here.
 mkdir -p bindings/go
 cd bindings/go || exit

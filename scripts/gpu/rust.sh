@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-need_programs rust
+need_programs "${RUST_PROGRAMS[@]}"
 
 rust_suite() {
     "$1" --format pretty | count_rust_tests

@@ -3,15 +3,9 @@
 has_command compute-sanitizer || skip_step "Put the toolkit's compute-sanitizer on PATH."
 stage_python
 
-# is_clean [OPTION...] COMMAND...: an example ends with 77 if the GPU lacks what it needs.
+# is_clean [OPTION...] COMMAND...
 is_clean() {
-    local status=0
-    compute-sanitizer --error-exitcode 1 "$@" || status=$?
-    if ((status == 77)); then
-        count 0 0 1
-    else
-        as_test test "$*: $status" = "$*: 0"
-    fi
+    as_gpu_test compute-sanitizer --error-exitcode 1 "$@"
 }
 
 problem=(examples/solver.cu 63 1)
@@ -36,11 +30,10 @@ for name in $(installed_framework_examples); do
     is_clean python3 "bindings/python/examples/$name.py"
 done
 for language in go rust; do
-    need_programs "$language"
+    need_programs "$language-saxpy" "$language-solver"
     is_clean "$PROGRAMS/$language-saxpy"
     is_clean "$PROGRAMS/$language-solver" "${problem[@]}"
 done
-need_julia
-export JULIA_DEPOT_PATH=$BUILD/julia-depot: JULIA_PROJECT=bindings/julia
+need_julia_binding
 is_clean julia --startup-file=no -O0 bindings/julia/examples/saxpy.jl
 is_clean julia --startup-file=no -O0 bindings/julia/examples/solver.jl "${problem[@]}"

@@ -6,6 +6,11 @@ check_features() {
     as_test python3 "$ROOT/scripts/lib/features.py" "$@"
 }
 
+need_julia_binding() {
+    need_julia
+    export JULIA_DEPOT_PATH=$BUILD/julia-depot: JULIA_PROJECT=bindings/julia JULIA_PKG_OFFLINE=true
+}
+
 count_rust_tests() {
     awk '
         /^test result:/ { passed += $4; failed += $6; skipped += $8; next }

@@ -2,47 +2,41 @@
 # Go's and Rust's programs for a GPU. A bundle has them ready, since its host may have neither language.
 
 PROGRAMS=$BUILD/programs
+# shellcheck disable=SC2034 # The steps and ./bootstrap use them.
+GO_PROGRAMS=(go-{tests,saxpy,solver,launch}) RUST_PROGRAMS=(rust-{suite,processes,saxpy,solver,launch})
 
-in_bundle() {
-    [[ ! -d $ROOT/src ]]
-}
-
-# need_programs LANGUAGE: puts LANGUAGE-launch, -saxpy, -solver and its test programs in $PROGRAMS.
+# need_programs NAME...: puts them in $PROGRAMS.
 need_programs() {
-    if in_bundle; then
-        [[ -x $PROGRAMS/$1-launch ]] || skip_step "This bundle has no $1 programs. Make one with ./bootstrap bundle."
-    else
-        mkdir -p "$PROGRAMS"
-        "build_$1_programs"
-    fi
+    local name
+    mkdir -p "$PROGRAMS"
+    for name; do
+        if [[ -d $ROOT/src ]]; then
+            build_program "$name"
+        elif [[ ! -x $PROGRAMS/$name ]]; then
+            skip_step "This bundle has no $name. Make one with ./bootstrap bundle."
+        fi
+    done
 }
 
-build_go_programs() {
-    local name
-    need_go
-    go test -vet=off -c -o "$PROGRAMS/go-tests" ./bindings/go
-    for name in saxpy solver; do
-        go build -o "$PROGRAMS/go-$name" "./bindings/go/examples/$name"
-    done
-    # As `go get` builds it, with the library in the program.
-    CGO_CFLAGS=-O2 go build -tags= -o "$PROGRAMS/go-launch" ./bindings/go/benchmark
+# The launch benchmarks are built as `go get` and `cargo add` do it, with the library in the program.
+build_program() {
+    [[ $1 != go-* ]] || need_go
+    case $1 in
+    go-tests) go test -vet=off -c -o "$PROGRAMS/$1" ./bindings/go ;;
+    go-launch) CGO_CFLAGS=-O2 go build -tags= -o "$PROGRAMS/$1" ./bindings/go/benchmark ;;
+    go-*) go build -o "$PROGRAMS/$1" "./bindings/go/examples/${1#go-}" ;;
+    rust-suite | rust-processes) cargo_program test "${1#rust-}" --features system ;;
+    rust-launch) cargo_program bench launch ;;
+    rust-*) cargo_program example "${1#rust-}" --features system ;;
+    esac
 }
 
 # cargo_program KIND NAME [OPTION...]
 cargo_program() {
     local built
+    source scripts/lib/rust.sh
     built=$(cargo build --quiet --locked --release --manifest-path bindings/rust/Cargo.toml "--$1" "${@:2}" \
         --message-format json-render-diagnostics |
         python3 -c 'import json, sys; print(*filter(None, (json.loads(line).get("executable") for line in sys.stdin)))')
     cp "$built" "$PROGRAMS/rust-$2"
-}
-
-build_rust_programs() {
-    source scripts/lib/rust.sh
-    cargo_program test suite --features system
-    cargo_program test processes --features system
-    cargo_program example saxpy --features system
-    cargo_program example solver --features system
-    # As `cargo add` builds it, with the library in the program.
-    cargo_program bench launch
 }

@@ -19,6 +19,17 @@ as_test() {
     fi
 }
 
+# as_gpu_test COMMAND...: the same, but a skip if it ends with 77, because the GPU lacks what it needs.
+as_gpu_test() {
+    local status=0
+    "$@" || status=$?
+    if ((status == 77)); then
+        count 0 0 1
+    else
+        as_test test "$*: $status" = "$*: 0"
+    fi
+}
+
 # as_tests COMMAND...: counts the tests of a command whose last line is "N passed, N failed, N skipped".
 as_tests() {
     local status=0
