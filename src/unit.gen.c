@@ -269,6 +269,7 @@
 #include "stream/calls.gen.h"
 #include "stream/event.h"
 #include "stream/host_call.h"
+#include "stream/host_relay.h"
 #include "stream/lookout.h"
 #include "stream/marks.h"
 #include "stream/notifier.h"
@@ -962,11 +963,13 @@
 #define destroy_stream destroy_stream_in_stream_event
 #define keep keep_in_stream_event
 #define note_record note_record_in_stream_event
+#define relay relay_in_stream_event
 #include "stream/event.c"
 #undef destroy_event
 #undef destroy_stream
 #undef keep
 #undef note_record
+#undef relay
 #define capacity capacity_in_stream_host_call
 #define lock lock_in_stream_host_call
 #include "stream/host_call.c"
@@ -975,6 +978,18 @@
 #define copy_to_heap copy_to_heap_in_stream_host_function
 #include "stream/host_function.c"
 #undef copy_to_heap
+#define lock lock_in_stream_host_relay
+#define relay relay_in_stream_host_relay
+#include "stream/host_relay.c"
+#undef lock
+#undef relay
+#undef DEFINE
+#undef EACH_RELAY
+#undef FOUR
+#undef NAME
+#undef NUMBER
+#undef SIXTEEN
+#undef SIXTY_FOUR
 #define NAP_NS NAP_NS_in_stream_lookout
 #define newest newest_in_stream_lookout
 #define watch watch_in_stream_lookout

@@ -12,9 +12,11 @@ problem=(examples/solver.cu 63 1)
 is_clean "$BUILD/main_job" tests/kernels/kernels.gen.ptx
 is_clean "$BUILD/solver" "${problem[@]}"
 for name in main_job capture_join graph_update graph_while growing_buffer link_at_run_time pitched_texture \
-    cluster_tensor_map two_processes opengl_buffer; do
+    cluster_tensor_map two_processes; do
     is_clean python3 "examples/$name.py"
 done
+# With no OpenGL, it ends before it starts the driver.
+is_clean --require-cuda-init no python3 examples/opengl_buffer.py
 is_clean python3 bindings/python/examples/saxpy.py
 is_clean python3 bindings/python/examples/mandelbrot.py "$BUILD/mandelbrot.png"
 is_clean python3 bindings/python/examples/solver.py "${problem[@]}"

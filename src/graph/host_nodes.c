@@ -1,19 +1,36 @@
 #include "graph/host_nodes.h"
 
 #include "graph/edges.h"
-#include "handles/pin.h"
 #include "marshal/values.h"
 #include "os/memory.h"
+#include "stream/host_relay.h"
 
-bool fcu_wrap_host_call(fcu_call *call, const fcu_object *graph, CUgraphNodeParams *params)
+bool fcu_wrap_host_call(fcu_call *call, fcu_token_keeper keeper, CUgraphNodeParams *params)
 {
     CUDA_HOST_NODE_PARAMS_v2 *host = &params->host;
     if (!host->fn)
         return fcu_refuse_null(call, "FCU_OPT_HOST_NODE_FN");
     fcu_host_call user = {host->fn, host->userData, call->context ? call->context->handle : 0};
+    if (!keeper.graph && !keeper.exec_tokens) {
+        host->fn = fcu_host_relay_to(call, user.function, user.context);
+        return host->fn != NULL;
+    }
     host->fn = fcu_host_token_run;
-    host->userData = graph ? fcu_host_token_in_graph(call, graph->native, user) : fcu_host_token_new(call, user);
+    host->userData =
+        keeper.graph ? fcu_host_token_in_graph(call, keeper.graph->native, user) : fcu_host_token_new(call, user);
     return host->userData != NULL;
+}
+
+void fcu_unwrap_host_call(CUgraphNodeParams *params)
+{
+    const void *token = fcu_host_token_in(params);
+    if (token) {
+        fcu_host_call user = fcu_host_token_find(token);
+        params->host.fn = user.function;
+        params->host.userData = user.user_data;
+    } else if (params->type == CU_GRAPH_NODE_TYPE_HOST) {
+        params->host.fn = fcu_host_relay_target(params->host.fn);
+    }
 }
 
 void *fcu_host_token_in(const CUgraphNodeParams *params)
@@ -41,38 +58,18 @@ void *fcu_host_token_held_for(fcu_object *node)
     return is_held_host_node ? fcu_host_token_in(&params) : NULL;
 }
 
-/* On its way it drops the entries of handles that have ended, whose last tokens stay for good. */
-static fcu_exec_token **find_link(fcu_exec_token **link, uint64_t exec, uint64_t node)
+void fcu_keep_exec_token(fcu_exec_token **list, fcu_object *node, void *token)
 {
-    while (*link && ((*link)->exec != exec || (*link)->node != node)) {
-        fcu_exec_token *passed = *link;
-        if (passed->exec == exec || fcu_is_live(passed->exec)) {
-            link = &passed->next;
-        } else {
-            *link = passed->next;
-            fcu_free(passed);
-        }
-    }
-    return link;
-}
-
-void fcu_keep_exec_token(fcu_exec_token **list, fcu_object *exec, fcu_object *node, void *token)
-{
-    /* For host nodes that another library made, where nothing says when the last launch has ended. */
-    static fcu_exec_token *of_others;
-    static fcu_mutex lock = FCU_MUTEX_INIT;
-    fcu_exec_token wanted = {.exec = fcu_original(exec)->handle, .node = fcu_original(node)->handle};
-    fcu_lock(&lock);
-    fcu_exec_token **link = find_link(list ? list : &of_others, wanted.exec, wanted.node);
+    uint64_t handle = fcu_original(node)->handle;
+    while (*list && (*list)->node != handle)
+        list = &(*list)->next;
     /* With no memory for an entry, the token never ends. */
-    fcu_exec_token *kept = *link ? *link : fcu_malloc(sizeof *kept);
-    if (kept) {
-        if (!*link)
-            *kept = wanted;
-        *link = kept;
-        fcu_host_token_replace(&kept->token, token);
+    if (!*list)
+        *list = fcu_calloc(1, sizeof **list);
+    if (*list) {
+        (*list)->node = handle;
+        fcu_host_token_replace(&(*list)->token, token);
     }
-    fcu_unlock(&lock);
 }
 
 void CUDA_CB fcu_end_exec_tokens(void *list)

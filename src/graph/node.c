@@ -70,8 +70,8 @@ static bool default_context(const fcu_call *call, CUcontext *context)
     return true;
 }
 
-/* Turns what the caller gave into what the driver takes, for a node of `graph`, which may be NULL. */
-static bool prepare(fcu_call *call, const fcu_object *graph, fcu_node_params *params)
+/* Turns what the caller gave into what the driver takes. */
+static bool prepare(fcu_call *call, fcu_token_keeper keeper, fcu_node_params *params)
 {
     CUgraphNodeParams *any = &params->driver;
     switch (any->type) {
@@ -93,9 +93,9 @@ static bool prepare(fcu_call *call, const fcu_object *graph, fcu_node_params *pa
         return fcu_need_pool_properties(call, &any->alloc.poolProps) &&
                fcu_need_access(call, any->alloc.accessDescs, any->alloc.accessDescCount);
     case CU_GRAPH_NODE_TYPE_HOST:
-        return fcu_wrap_host_call(call, graph, any);
+        return fcu_wrap_host_call(call, keeper, any);
     case CU_GRAPH_NODE_TYPE_GRAPH:
-        return prepare_child(call, graph, params);
+        return prepare_child(call, keeper.graph, params);
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
         return has_semaphores(call, any->extSemSignal.extSemArray, any->extSemSignal.numExtSems);
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
@@ -181,7 +181,7 @@ bool fcu_add_node(fcu_call *call, uint64_t *node, fcu_object *graph, fcu_node_li
     for (size_t i = 0; i < marked.count; i++)
         if (!fcu_check_edge(call, marked.nodes[i], params->driver.type, marked.data[i]))
             return false;
-    if (!prepare(call, graph, params) || !fcu_make_record(call, &params->driver, &record))
+    if (!prepare(call, (fcu_token_keeper){.graph = graph}, params) || !fcu_make_record(call, &params->driver, &record))
         return false;
     if (!fcu_driver_add_node(call, &native, graph->native, after, params)) {
         fcu_free(record);
@@ -240,7 +240,7 @@ bool fcu_set_node(fcu_call *call, fcu_object *node, fcu_node_params *params)
     if (moves_child(params))
         return refuse_move(call);
     const fcu_object *graph = fcu_graph_of(node);
-    if (!keep_context(call, node, params->driver.type) || !prepare(call, graph, params))
+    if (!keep_context(call, node, params->driver.type) || !prepare(call, (fcu_token_keeper){.graph = graph}, params))
         return false;
     if (params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH)
         return set_child(call, node, params);
@@ -275,7 +275,9 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
         return refuse_move(call);
     fcu_uses *uses = fcu_new_uses(call);
     fcu_uses *displaced = uses ? fcu_new_uses(call) : NULL;
-    if (!displaced || !prepare(call, NULL, params))
+    const fcu_exec_state *state = fcu_exec_state_of(exec);
+    fcu_token_keeper keeper = {.exec_tokens = state ? state->tokens : NULL};
+    if (!displaced || !prepare(call, keeper, params))
         return false;
     void *token = fcu_host_token_in(&params->driver);
     bool found = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH
@@ -292,9 +294,8 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
         return call->status == FCU_ERROR_INVALID_VALUE &&
                fcu_explain(call, "The node must be one of the graph that was instantiated, from before that call.");
     }
-    const fcu_exec_state *state = fcu_exec_state_of(exec);
     if (token)
-        fcu_keep_exec_token(state ? state->tokens : NULL, exec, node, token);
+        fcu_keep_exec_token(keeper.exec_tokens, node, token);
     fcu_exec_replace_uses(exec, fcu_original(node)->handle, uses, displaced);
     return true;
 }

@@ -5,16 +5,6 @@
 #include "graph/host_nodes.h"
 #include "graph/node.h"
 
-static void unwrap_host_call(CUgraphNodeParams *params)
-{
-    const void *token = fcu_host_token_in(params);
-    if (!token)
-        return;
-    fcu_host_call user = fcu_host_token_find(token);
-    params->host.fn = user.function;
-    params->host.userData = user.user_data;
-}
-
 /* The driver gives back an array that a copy named and did not use, even if that has been destroyed since. */
 static void drop_unused_arrays(CUgraphNodeParams *params)
 {
@@ -34,7 +24,7 @@ bool fcu_get_node(fcu_call *call, fcu_object *node, CUgraphNodeParams *params)
     if (!fcu_driver_get_node(call, node->native, params))
         return call->status == FCU_ERROR_INVALID_VALUE &&
                fcu_explain(call, "Check the node's type with fcuGraphNodeGetType.");
-    unwrap_host_call(params);
+    fcu_unwrap_host_call(params);
     drop_unused_arrays(params);
     return true;
 }
@@ -67,7 +57,7 @@ static bool flatten(fcu_call *call, const fcu_options *wanted, fcu_object *node,
                 return false;
         return true;
     default:
-        unwrap_host_call(any);
+        fcu_unwrap_host_call(any);
         drop_unused_arrays(any);
         return replace_green_context(call, fcu_node_context(any));
     }

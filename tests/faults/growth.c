@@ -56,17 +56,57 @@ TEST(changing_an_executable_graphs_host_node, .alone = true, .once = true)
     assert_no_growth(change_the_exec, new_host_graph());
 }
 
+static uint64_t instantiate_elsewhere(CUgraph graph)
+{
+    CUgraphExec native = NULL;
+    uint64_t exec;
+    assert_ok(DRIVER(cuCtxPushCurrent, 4000)((CUcontext)native_of(test_context())));
+    assert_ok(DRIVER(cuGraphInstantiateWithFlags, 11040)(&native, graph, 0));
+    assert_ok(DRIVER(cuCtxPopCurrent, 4000)(NULL));
+    assert_ok(fcuHandleImport(test_context(), &exec, FCU_HANDLE_GRAPH_EXEC, ADDRESS(native)));
+    return exec;
+}
+
+static void destroy_elsewhere(uint64_t exec)
+{
+    CUgraphExec native = (CUgraphExec)native_of(exec);
+    assert_ok(fcuHandleForget(exec));
+    assert_ok(DRIVER(cuGraphExecDestroy, 10000)(native));
+}
+
+static void change_an_imported_exec(host_graph *subject, shared_word *word)
+{
+    subject->exec = instantiate_elsewhere((CUgraph)native_of(subject->graph));
+    change_the_exec(subject, word);
+    destroy_elsewhere(subject->exec);
+}
+
 TEST(changing_a_host_node_of_another_librarys_executable_graph, .alone = true, .once = true)
 {
-    host_graph subject = new_host_graph();
-    CUgraphExec native = NULL;
-    assert_ok(DRIVER(cuCtxPushCurrent, 4000)((CUcontext)native_of(test_context())));
-    assert_ok(DRIVER(cuGraphInstantiateWithFlags, 11040)(&native, (CUgraph)native_of(subject.graph), 0));
-    assert_ok(DRIVER(cuCtxPopCurrent, 4000)(NULL));
-    assert_ok(fcuHandleImport(test_context(), &subject.exec, FCU_HANDLE_GRAPH_EXEC, ADDRESS(native)));
-    assert_no_growth(change_the_exec, subject);
-    assert_ok(fcuHandleForget(subject.exec));
-    assert_ok(DRIVER(cuGraphExecDestroy, 10000)(native));
+    assert_no_growth(change_an_imported_exec, new_host_graph());
+}
+
+static void change_an_imported_node(host_graph *subject, shared_word *word)
+{
+    CUgraph graph = NULL;
+    CUgraphNode native = NULL;
+    uint64_t node;
+    assert_ok(DRIVER(cuGraphCreate, 10000)(&graph, 0));
+    assert_ok(
+        DRIVER(cuGraphAddHostNode, 10000)(&native, graph, NULL, 0, &(CUDA_HOST_NODE_PARAMS){.fn = count_callback}));
+    assert_ok(fcuHandleImport(0, &node, FCU_HANDLE_GRAPH_NODE, ADDRESS(native)));
+    assert_ok(fcuGraphHostNodeSetParams(node, OPTIONS(HOST_KEYS(word))));
+    assert_ok(fcuHandleForget(node));
+    uint64_t exec = instantiate_elsewhere(graph);
+    run_on(subject->stream, exec);
+    destroy_elsewhere(exec);
+    assert_ok(DRIVER(cuGraphDestroy, 10000)(graph));
+}
+
+TEST(changing_host_nodes_that_were_imported_alone, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    assert_no_growth(change_an_imported_node, (host_graph){0});
 }
 
 static void change_the_graph(host_graph *subject, shared_word *word)

@@ -105,22 +105,53 @@ TEST(changing_a_copy_of_a_host_node_leaves_the_others_their_function)
     ck_assert(words[0] == 1 && words[1] == 1 && words[2] == 1);
 }
 
+static uint64_t import_a_host_node_alone(CUgraph *graph)
+{
+    CUgraphNode native = NULL;
+    uint64_t node;
+    ck_assert(test_context() && !DRIVER(cuGraphCreate, 10000)(graph, 0));
+    assert_ok(DRIVER(cuGraphAddHostNode, 10000)(&native, *graph, NULL, 0, &(CUDA_HOST_NODE_PARAMS){.fn = times_ten}));
+    assert_ok(fcuHandleImport(0, &node, FCU_HANDLE_GRAPH_NODE, ADDRESS(native)));
+    return node;
+}
+
+static void try_the_driver(void *status)
+{
+    *(shared_word *)status = (uint32_t)fcuStreamQuery(0);
+}
+
 TEST(a_host_node_that_was_imported_alone_takes_a_function)
 {
-    shared_word *word = shared_memory(sizeof *word);
+    shared_word *status = shared_memory(sizeof *status);
     CUgraph native = NULL;
-    CUgraphNode native_node = NULL;
-    CUDA_HOST_NODE_PARAMS first = {times_ten, (void *)word};
-    uint64_t node, graph;
-    ck_assert(test_context() && !DRIVER(cuGraphCreate, 10000)(&native, 0));
-    assert_ok(DRIVER(cuGraphAddHostNode, 10000)(&native_node, native, NULL, 0, &first));
-    assert_ok(fcuHandleImport(0, &node, FCU_HANDLE_GRAPH_NODE, ADDRESS(native_node)));
-    assert_ok(fcuGraphHostNodeSetParams(node, OPTIONS(HOST_KEYS(word))));
+    uint64_t graph, node = import_a_host_node_alone(&native);
+    uint64_t given[] = {FCU_OPT_HOST_NODE_FN, ADDRESS(try_the_driver), FCU_OPT_HOST_NODE_USER_DATA, ADDRESS(status)};
+    uint64_t read[] = {FCU_OPT_HOST_NODE_FN, 0, FCU_OPT_HOST_NODE_USER_DATA, 0};
+    assert_ok(fcuGraphHostNodeSetParams(node, given, 2));
+    assert_ok(fcuGraphHostNodeGetParams(node, read, 2));
+    ck_assert_mem_eq(read, given, sizeof given);
     assert_ok(fcuHandleForget(node));
     assert_ok(fcuHandleImport(0, &graph, FCU_HANDLE_GRAPH, ADDRESS(native)));
     run_exec(instantiate(graph));
-    ck_assert_uint_eq(*word, 1);
+    ck_assert_uint_eq(*status, FCU_ERROR_NOT_PERMITTED);
     assert_ok(fcuHandleForget(graph));
+    assert_ok(DRIVER(cuGraphDestroy, 10000)(native));
+}
+
+/* The node never runs, so any addresses will do. */
+TEST(other_libraries_host_nodes_take_256_different_functions, .alone = true, .once = true)
+{
+    CUgraph native = NULL;
+    uint64_t node = import_a_host_node_alone(&native), read[] = {FCU_OPT_HOST_NODE_FN, 0};
+    for (uint64_t i = 0; i < 1000; i++) {
+        assert_ok(fcuGraphHostNodeSetParams(
+            node, OPTIONS(FCU_OPT_HOST_NODE_FN, 1 + i % 256, FCU_OPT_HOST_NODE_USER_DATA, i)));
+        assert_ok(fcuGraphHostNodeGetParams(node, read, 1));
+        ck_assert_uint_eq(read[1], 1 + i % 256);
+    }
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphHostNodeSetParams(node, OPTIONS(FCU_OPT_HOST_NODE_FN, 257)), "256",
+                 "vary its data");
+    assert_ok(fcuHandleForget(node));
     assert_ok(DRIVER(cuGraphDestroy, 10000)(native));
 }
 
