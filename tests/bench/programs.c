@@ -8,7 +8,8 @@
 #define FOREVER UINT64_MAX
 #define MIB (UINT64_C(1) << 20)
 
-enum { CALLS = 50, ROUNDS = 101, LARGE = 1 << 20, SMALL = 256, BLOCK = 256, MILLION = 1000000, MANY_THREADS = 256 };
+enum { CALLS = 50, ROUNDS = 101, LARGE = 1 << 20, SMALL = 256, BLOCK = 256, MILLION = 1000000 };
+enum { MANY_THREADS = 256, CROWD_ROUNDS = 9 };
 
 static const char source[] = "extern \"C\" __global__ void add(int n, const float *x, const float *y, float *z) {\n"
                              "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
@@ -227,25 +228,50 @@ static void *work_or_idle(void *unused)
     return unused;
 }
 
-static void use_threads(unsigned count)
+/* They wait at the gate. */
+static void start_threads(pthread_t *threads, unsigned count, size_t laps_in_all)
 {
-    pthread_t threads[MANY_THREADS];
-    /* So many that starting and ending 256 threads is no part of the figure. */
-    laps = (size_t)5 * MILLION / count;
+    laps = laps_in_all / count;
     MUST(pthread_barrier_init(&gate, NULL, count + 1));
     for (unsigned i = 0; i < count; i++)
         MUST(pthread_create(&threads[i], NULL, work_or_idle, NULL));
     pthread_barrier_wait(&gate);
-    if (count == MANY_THREADS)
-        compare_in_a_crowd("256 other threads");
+}
+
+/* The seconds that they took. */
+static double finish_threads(const pthread_t *threads, unsigned count)
+{
     double start = seconds_now();
     pthread_barrier_wait(&gate);
     pthread_barrier_wait(&gate);
-    printf("%u threads at once: a buffer is made and dropped every %.3f µs\n", count,
-           (seconds_now() - start) * 1e6 / (double)(laps * count));
+    double elapsed = seconds_now() - start;
     for (unsigned i = 0; i < count; i++)
         MUST(pthread_join(threads[i], NULL));
     MUST(pthread_barrier_destroy(&gate));
+    return elapsed;
+}
+
+static double work_at_once(void *thread_count)
+{
+    pthread_t threads[MANY_THREADS];
+    unsigned count = *(unsigned *)thread_count;
+    /* So many that waking 256 threads is little of the figure. */
+    start_threads(threads, count, (size_t)2 * MILLION);
+    return finish_threads(threads, count) / (double)(laps * count);
+}
+
+static void use_threads(void)
+{
+    pthread_t idle[MANY_THREADS];
+    start_threads(idle, MANY_THREADS, 0);
+    compare_in_a_crowd("256 other threads");
+    finish_threads(idle, MANY_THREADS);
+
+    contender crowds[] = {{.name = "  4 threads", .run = work_at_once, .state = &(unsigned){4}},
+                          {.name = "  256 threads", .run = work_at_once, .state = &(unsigned){MANY_THREADS}}};
+    race(crowds, COUNT_OF(crowds), CROWD_ROUNDS);
+    printf("With all threads at once, a buffer is made and dropped every:\n");
+    print_times(crowds, COUNT_OF(crowds), 1e6, "µs");
 }
 
 static void prepare(void)
@@ -288,9 +314,7 @@ int main(void)
     compare("wait for a kernel of 100 µs", wait_for_stream_bare, wait_for_stream, 100000);
     compare("wait for an idle device", wait_for_device_bare, wait_for_device, 0);
     hold_a_million();
-    use_threads(1);
-    use_threads(4);
-    use_threads(MANY_THREADS);
+    use_threads();
 
     uint64_t second_stream;
     MUST(fcuStreamCreate(context, &second_stream, FCU_STREAM_NON_BLOCKING));
