@@ -253,28 +253,36 @@ CUresult sim_cluster_size(CUfunction function, const CUlaunchConfig *config, siz
     return divides && *blocks <= sim_cluster_limit(function) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CLUSTER_SIZE;
 }
 
+static CUresult launch_configured(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
+{
+    const CUlaunchAttributeValue *cooperation = find_attribute(config, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+    size_t cluster_blocks;
+    SIM_TRY(sim_cluster_size(function, config, &cluster_blocks));
+    bool cooperative = cooperation && cooperation->cooperative;
+    if (cooperative)
+        SIM_TRY(check_cooperative(function, sim_shape_of(config)));
+    return launch_on(config->hStream, function, sim_shape_of(config), cooperative, arguments, extra);
+}
+
 /* The attributes are recorded as "attrs". Clusters and cooperation are checked, and events complete with the kernel. */
 SIM_MODEL(cuLaunchKernelEx, 11060, const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra)
 {
     SIM_REQUIRE(config && (config->attrs || !config->numAttrs));
     SIM_TRY(sim_function_on(&function, config->hStream));
     sim_record("attrs", config->attrs, config->numAttrs * sizeof *config->attrs);
-    const CUlaunchAttributeValue *cooperation = find_attribute(config, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
     const CUlaunchAttributeValue *triggered = find_attribute(config, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT);
     const CUlaunchAttributeValue *started = find_attribute(config, CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT);
-    size_t cluster_blocks;
-    SIM_TRY(sim_cluster_size(function, config, &cluster_blocks));
-    bool cooperative = cooperation && cooperation->cooperative;
-    if (cooperative)
-        SIM_TRY(check_cooperative(function, sim_shape_of(config)));
     CUevent events[] = {triggered ? triggered->programmaticEvent.event : NULL,
                         started ? started->launchCompletionEvent.event : NULL};
-    SIM_TRY(launch_on(config->hStream, function, sim_shape_of(config), cooperative, arguments, extra));
+    CUresult launched = launch_configured(config, function, arguments, extra);
     for (int i = 0; i < 2; i++) {
-        if (events[i]) {
-            SIM_TRY(sim_object_check(events[i], SIM_CUevent));
+        if (!events[i])
+            continue;
+        SIM_TRY(sim_object_check(events[i], SIM_CUevent));
+        if (launched == CUDA_SUCCESS)
             SIM_TRY(sim_event_record(events[i], config->hStream));
-        }
+        else if (events[i]->capture_id)
+            sim_crash("a refused launch has left its event pointing at a capture's freed memory");
     }
-    return CUDA_SUCCESS;
+    return launched;
 }

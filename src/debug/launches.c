@@ -12,16 +12,9 @@ typedef struct {
     fcu_launched launched;
 } watched_launch;
 
-static bool is_in_capture(CUstream stream)
-{
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    return FCU_TRY(StreamIsCapturing, stream, &capture) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
-           capture != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 bool fcu_launch_counts(CUresult status, CUstream stream)
 {
-    return status == CUDA_SUCCESS ? !is_in_capture(stream) : fcu_under.blocking && fcu_is_fault((int32_t)status);
+    return status == CUDA_SUCCESS ? !fcu_is_in_capture(stream) : fcu_under.blocking && fcu_is_fault((int32_t)status);
 }
 
 /* As the call ends, when it has no lock and holds up no other. */
@@ -31,7 +24,7 @@ static void finish_watched_launch(void *value)
     fcu_call *call = watched->call;
     CUstream stream = watched->launched.stream;
     fcu_timeline_end(watched->piece, call->status ? NULL : &watched->work);
-    if (call->status || !fcu_under.debug || is_in_capture(stream))
+    if (call->status || !fcu_under.debug || fcu_is_in_capture(stream))
         return;
     fcu_end_green_turn();
     if (fcu_make_current(call) && fcu_relax_capture(call) && FCU_DRIVER(call, StreamSynchronize, stream))

@@ -13,6 +13,14 @@ extern fcu_driver_entries fcu_driver;
 /* For code with no call to report to. */
 #define FCU_TRY(entry, ...) (fcu_driver.entry ? fcu_driver.entry(__VA_ARGS__) : CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER)
 
+/* The legacy stream counts as in the capture of a blocking stream. */
+static inline bool fcu_is_in_capture(CUstream stream)
+{
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    return FCU_TRY(StreamIsCapturing, stream, &capture) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+           capture != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 typedef struct {
     const char *name;
     int32_t since;   /* the first release that declares it */

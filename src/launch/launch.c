@@ -1,6 +1,7 @@
 #include "launch/calls.gen.h"
 
 #include "launch/launch.h"
+#include "stream/event.h"
 
 typedef struct {
     CUstream stream;
@@ -14,6 +15,35 @@ static inline bool check_launch(fcu_call *call, uint64_t function, uint64_t stre
     return fcu_use_stream(call, stream, "stream", &launch->stream) &&
            fcu_use_launchable(call, function, "function", &launch->function) && fcu_enter(call) &&
            fcu_unpack_arguments(call, launch->function, args, arg_sizes, arg_count, &launch->pointers);
+}
+
+/* NULL for an attribute that records none. The call has pinned it. */
+static fcu_object *event_in(fcu_call *call, const CUlaunchAttribute *attribute)
+{
+    CUevent const *event = fcu_event_place_in(attribute);
+    return event ? fcu_try_pin(call, fcu_find(FCU_HANDLE_EVENT, *event)) : NULL;
+}
+
+bool fcu_launch_with(fcu_call *call, const fcu_object *function, const fcu_shape *shape, CUstream stream,
+                     void **pointers, CUlaunchAttribute *attributes, unsigned int count)
+{
+    CUlaunchConfig config = fcu_launch_config(shape, stream, attributes, count);
+    const fcu_signature *signature = (const fcu_signature *)function->attachment;
+    for (unsigned int i = 0; i < count; i++) {
+        fcu_object *event = event_in(call, &attributes[i]);
+        if (event && !fcu_ready_event_for_launch(call, event, stream))
+            return false;
+    }
+    if (!(FCU_NEED(call, LaunchKernelEx) && fcu_before_kernel(call, signature, shape, stream, *pointers) &&
+          fcu_after_kernel(call, signature, shape, stream,
+                           fcu_driver.LaunchKernelEx(&config, function->native, pointers, NULL))))
+        return fcu_explain_launch_with(call, function, shape, attributes, count);
+    for (unsigned int i = 0; i < count; i++) {
+        fcu_object *event = event_in(call, &attributes[i]);
+        if (event)
+            fcu_note_record(event, stream, 0);
+    }
+    return true;
 }
 
 bool fcu_do_LaunchKernel(fcu_call *call, uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,

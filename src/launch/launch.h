@@ -86,15 +86,7 @@ static FCU_ALWAYS_INLINE bool fcu_launch_plain(fcu_call *call, const fcu_object 
 }
 
 /* Needs the context entered, and checked arguments. */
-static inline bool fcu_launch_with(fcu_call *call, const fcu_object *function, const fcu_shape *shape, CUstream stream,
-                                   void **pointers, CUlaunchAttribute *attributes, unsigned int count)
-{
-    CUlaunchConfig config = fcu_launch_config(shape, stream, attributes, count);
-    const fcu_signature *signature = (const fcu_signature *)function->attachment;
-    return (FCU_NEED(call, LaunchKernelEx) && fcu_before_kernel(call, signature, shape, stream, *pointers) &&
-            fcu_after_kernel(call, signature, shape, stream,
-                             fcu_driver.LaunchKernelEx(&config, function->native, pointers, NULL))) ||
-           fcu_explain_launch_with(call, function, shape, attributes, count);
-}
+bool fcu_launch_with(fcu_call *call, const fcu_object *function, const fcu_shape *shape, CUstream stream,
+                     void **pointers, CUlaunchAttribute *attributes, unsigned int count);
 
 #endif

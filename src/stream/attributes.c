@@ -27,11 +27,12 @@ static const struct {
     [CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE] = {"SHARED_MEMORY_MODE", FOR_KERNELS},
 };
 
-static bool lacks_event(const CUlaunchAttribute *attribute)
+CUevent const *fcu_event_place_in(const CUlaunchAttribute *attribute)
 {
-    return (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT && !attribute->value.programmaticEvent.event) ||
-           (attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT &&
-            !attribute->value.launchCompletionEvent.event);
+    const CUlaunchAttributeValue *value = &attribute->value;
+    return attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT        ? &value->programmaticEvent.event
+           : attribute->id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT ? &value->launchCompletionEvent.event
+                                                                          : NULL;
 }
 
 bool fcu_check_attributes(fcu_call *call, const CUlaunchAttribute *attributes, uint64_t count, fcu_attribute_use use)
@@ -43,7 +44,8 @@ bool fcu_check_attributes(fcu_call *call, const CUlaunchAttribute *attributes, u
                             use == FCU_FOR_STREAM ? "a stream"
                             : use == FCU_FOR_NODE ? "a kernel node"
                                                   : "a launch");
-        if (lacks_event(&attributes[i]))
+        CUevent const *event = fcu_event_place_in(&attributes[i]);
+        if (event && !*event)
             return fcu_fail(call, FCU_ERROR_INVALID_HANDLE,
                             "the event in FCU_OPT_LAUNCH_ATTRIBUTE_%s is 0. Pass an event, or leave these keys out.",
                             keys);

@@ -47,6 +47,11 @@ static void destroy_stream(void *stream)
     (void)FCU_TRY(StreamDestroy, stream);
 }
 
+static bool make_stream_for_call(fcu_call *call, CUstream *stream)
+{
+    return FCU_DRIVER(call, StreamCreate, stream, CU_STREAM_NON_BLOCKING) && fcu_at_end(call, destroy_stream, *stream);
+}
+
 static void destroy_event(void *event)
 {
     (void)FCU_TRY(EventDestroy, event);
@@ -59,9 +64,9 @@ static bool relay(fcu_call *call, fcu_object *event, CUevent *plain)
     if (!fcu_relax_capture(call) || !FCU_DRIVER(call, CtxPushCurrent, fcu_original(event)->context->native))
         return false;
     bool relayed =
-        FCU_DRIVER(call, StreamCreate, &stream, CU_STREAM_NON_BLOCKING) && fcu_at_end(call, destroy_stream, stream) &&
-        FCU_DRIVER(call, EventCreate, plain, CU_EVENT_DISABLE_TIMING) && fcu_at_end(call, destroy_event, *plain) &&
-        FCU_DRIVER(call, StreamWaitEvent, stream, event->native, 0) && FCU_DRIVER(call, EventRecord, *plain, stream);
+        make_stream_for_call(call, &stream) && FCU_DRIVER(call, EventCreate, plain, CU_EVENT_DISABLE_TIMING) &&
+        fcu_at_end(call, destroy_event, *plain) && FCU_DRIVER(call, StreamWaitEvent, stream, event->native, 0) &&
+        FCU_DRIVER(call, EventRecord, *plain, stream);
     fcu_pop_context();
     return relayed;
 }
@@ -86,25 +91,34 @@ bool fcu_event_is_captured(fcu_object *event)
     return fcu_original(event)->companion == &captured;
 }
 
-static bool note_record(fcu_object *event, CUstream stream, unsigned int flags)
+bool fcu_note_record(fcu_object *event, CUstream stream, unsigned int flags)
 {
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (stream && stream != CU_STREAM_LEGACY && !(flags & CU_EVENT_RECORD_EXTERNAL))
-        (void)FCU_TRY(StreamIsCapturing, stream, &capture);
+    bool capture =
+        !(flags & CU_EVENT_RECORD_EXTERNAL) && stream && stream != CU_STREAM_LEGACY && fcu_is_in_capture(stream);
     if (capture)
         fcu_note_captured_event(stream);
     atomic_store_explicit(&fcu_original(event)->companion, capture ? &captured : NULL, memory_order_release);
     return true;
 }
 
+bool fcu_ready_event_for_launch(fcu_call *call, fcu_object *event, CUstream stream)
+{
+    CUstream idle = NULL;
+    /* Another library may have recorded it in this stream's capture. */
+    return (!fcu_event_is_captured(event) && !fcu_is_in_capture(stream)) ||
+           (fcu_relax_capture(call) && make_stream_for_call(call, &idle) &&
+            FCU_DRIVER(call, EventRecord, event->native, idle) && fcu_note_record(event, NULL, 0));
+}
+
 bool fcu_do_EventRecord(fcu_call *call, fcu_object *event, CUstream stream)
 {
-    return FCU_DRIVER(call, EventRecord, event->native, stream) && note_record(event, stream, 0);
+    return FCU_DRIVER(call, EventRecord, event->native, stream) && fcu_note_record(event, stream, 0);
 }
 
 bool fcu_do_EventRecordWithFlags(fcu_call *call, fcu_object *event, CUstream stream, unsigned int flags)
 {
-    return FCU_DRIVER(call, EventRecordWithFlags, event->native, stream, flags) && note_record(event, stream, flags);
+    return FCU_DRIVER(call, EventRecordWithFlags, event->native, stream, flags) &&
+           fcu_note_record(event, stream, flags);
 }
 
 /* The wait brings the stream into the event's capture, after which its earlier work could not be marked. */
@@ -141,12 +155,12 @@ bool fcu_do_StreamWaitEvent(fcu_call *call, uint64_t stream, uint64_t event, uin
 
 bool fcu_do_CtxRecordEvent(fcu_call *call, CUcontext context, fcu_object *event)
 {
-    return FCU_DRIVER(call, CtxRecordEvent, context, event->native) && note_record(event, NULL, 0);
+    return FCU_DRIVER(call, CtxRecordEvent, context, event->native) && fcu_note_record(event, NULL, 0);
 }
 
 bool fcu_do_GreenCtxRecordEvent(fcu_call *call, CUgreenCtx green, fcu_object *event)
 {
-    return FCU_DRIVER(call, GreenCtxRecordEvent, green, event->native) && note_record(event, NULL, 0);
+    return FCU_DRIVER(call, GreenCtxRecordEvent, green, event->native) && fcu_note_record(event, NULL, 0);
 }
 
 bool fcu_do_CtxWaitEvent(fcu_call *call, fcu_object *context, fcu_object *event)

@@ -10,4 +10,11 @@ bool fcu_adopt_event(fcu_call *call, CUevent native, bool is_interprocess, uint6
 /* Whether its latest record was in a capture. A query of it would break that capture. */
 bool fcu_event_is_captured(fcu_object *event);
 
+/* After the driver has recorded it. Returns true. */
+bool fcu_note_record(fcu_object *event, CUstream stream, unsigned int flags);
+
+/* Before a launch that would record it. One that the driver refuses frees what a capture knows of the event, and leaves
+   the event pointing there, so this takes it out of any capture first. */
+bool fcu_ready_event_for_launch(fcu_call *call, fcu_object *event, CUstream stream);
+
 #endif

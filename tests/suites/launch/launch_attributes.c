@@ -85,6 +85,50 @@ TEST(a_launch_records_its_events)
     }
 }
 
+TEST(a_refused_launch_does_no_harm_to_an_event_that_a_capture_has)
+{
+    skip_unless_clusters();
+    skip_unless_driver(12030);
+    const uint64_t keys[] = {KEY(PROGRAMMATIC_EVENT_EVENT), KEY(LAUNCH_COMPLETION_EVENT_EVENT)};
+    uint64_t captured = test_stream(), other = test_stream(), empty = test_kernel("empty"), graph;
+    for (size_t i = 0; i < 2 * LENGTH(keys); i++) {
+        uint64_t event = test_event(FCU_EVENT_DISABLE_TIMING), key = keys[i / 2];
+        assert_ok(fcuStreamBeginCapture(captured, FCU_STREAM_CAPTURE_MODE_GLOBAL));
+        assert_ok(fcuLaunchKernelEx(empty, SHAPE_1D(1, 1), captured, NO_ARGS, OPTIONS(key, event)));
+        assert_fails(FCU_ERROR_INVALID_VALUE, fcuLaunchKernelEx(empty, SHAPE_1D(1, 4000), i % 2 ? other : captured,
+                                                                NO_ARGS, OPTIONS(key, event)));
+        if (fcuStreamEndCapture(captured, &graph) == FCU_SUCCESS)
+            assert_ok(fcuGraphDestroy(graph));
+        assert_ok(fcuEventRecord(event, other));
+        assert_ok(fcuEventSynchronize(event));
+    }
+}
+
+TEST(a_captured_launchs_event_brings_in_another_stream, .alone = true)
+{
+    skip_unless_clusters();
+    skip_unless_driver(12030);
+    uint64_t stream = test_stream(), branch = test_stream(), empty = test_kernel("empty"), graph, exec;
+    uint64_t event = test_event(FCU_EVENT_DISABLE_TIMING), joined = test_event(FCU_EVENT_DISABLE_TIMING);
+    shared_word *word = shared_memory(sizeof *word);
+    assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_GLOBAL));
+    for (int i = 0; i < 2; i++)
+        assert_ok(fcuLaunchKernelEx(empty, SHAPE_1D(1, 1), stream, NO_ARGS,
+                                    OPTIONS(KEY(LAUNCH_COMPLETION_EVENT_EVENT), event)));
+    assert_fails(FCU_ERROR_CAPTURED_EVENT, fcuEventSynchronizeFor(event, 0));
+    assert_ok(fcuStreamWaitEvent(branch, event, 0));
+    queue_increment(branch, word);
+    assert_ok(fcuEventRecord(joined, branch));
+    assert_ok(fcuStreamWaitEvent(stream, joined, 0));
+    assert_ok(fcuStreamEndCapture(stream, &graph));
+    assert_ok(fcuGraphInstantiate(test_context(), &exec, graph, 0));
+    assert_ok(fcuGraphLaunch(exec, stream));
+    assert_ok(fcuStreamSynchronize(stream));
+    ck_assert_uint_eq(*word, 1);
+    assert_ok(fcuGraphExecDestroy(exec));
+    assert_ok(fcuGraphDestroy(graph));
+}
+
 TEST(a_captured_launch_gives_its_device_node)
 {
     skip_unless_gpu();
