@@ -165,6 +165,7 @@
 #include "graph/edges.h"
 #include "graph/exec.h"
 #include "graph/host_nodes.h"
+#include "graph/inner.h"
 #include "graph/node.h"
 #include "graph/node_params.h"
 #include "graph/user_object.h"
@@ -555,9 +556,7 @@
 #include "debug/sanitizer.c"
 #include "driver/entries.c"
 #include "driver/entry_list.gen.c"
-#define note_record note_record_in_driver_journal
 #include "driver/journal.c"
-#undef note_record
 #undef DEFINE_JOURNALLED
 #undef INSTALL_JOURNALLED
 #undef JOURNALLED
@@ -668,6 +667,7 @@
 #undef place_of
 #include "graph/graph.c"
 #include "graph/host_nodes.c"
+#include "graph/inner.c"
 #include "graph/kernel.c"
 #define explain explain_in_graph_node
 #define prepare prepare_in_graph_node
@@ -962,13 +962,11 @@
 #define destroy_event destroy_event_in_stream_event
 #define destroy_stream destroy_stream_in_stream_event
 #define keep keep_in_stream_event
-#define note_record note_record_in_stream_event
 #define relay relay_in_stream_event
 #include "stream/event.c"
 #undef destroy_event
 #undef destroy_stream
 #undef keep
-#undef note_record
 #undef relay
 #define capacity capacity_in_stream_host_call
 #define lock lock_in_stream_host_call

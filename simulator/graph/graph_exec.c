@@ -50,12 +50,27 @@ SIM_MODEL(cuGraphInstantiateWithFlags, 11040, CUgraphExec *result, CUgraph graph
     return CUDA_SUCCESS;
 }
 
+static void check_upload(CUgraph graph)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        CUgraphNode node = graph->nodes.items[i];
+        for (size_t j = 0; j < node->dependencies.count; j++)
+            if (node->dependencies.items[j].data.from_port == CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER &&
+                sim_node_type(node) != CU_GRAPH_NODE_TYPE_KERNEL)
+                sim_crash("a graph is uploaded in which the start of a kernel leads to other work");
+        for (size_t j = 0; j < node->bodies.count; j++)
+            check_upload(node->bodies.items[j]);
+    }
+}
+
 SIM_MODEL(cuGraphInstantiateWithParams, 12000, CUgraphExec *result, CUgraph graph,
           CUDA_GRAPH_INSTANTIATE_PARAMS *params)
 {
     SIM_REQUIRE(params);
     CUresult status =
         sim_cuGraphInstantiateWithFlags_v11040(result, graph, params->flags & ~CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD);
+    if (!status && params->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD)
+        check_upload(graph);
     params->hErrNode_out = NULL;
     params->result_out = status ? CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE : CUDA_GRAPH_INSTANTIATE_SUCCESS;
     return status;
@@ -151,16 +166,22 @@ static void play(CUgraph graph, CUstream stream, Steps *body)
         emit(sim_operation_retain(graph->conditions.items[i]), stream, body);
 }
 
-SIM_MODEL(cuGraphUpload, 11010, CUgraphExec executable, CUstream stream)
+static CUresult upload(CUgraphExec executable, CUstream stream)
 {
     SIM_TRY(sim_stream(&stream));
     sim_graph_touch(executable->graph);
     return sim_capture_forbid(stream);
 }
 
+SIM_MODEL(cuGraphUpload, 11010, CUgraphExec executable, CUstream stream)
+{
+    check_upload(executable->graph);
+    return upload(executable, stream);
+}
+
 SIM_MODEL(cuGraphLaunch, 10000, CUgraphExec executable, CUstream stream)
 {
-    SIM_TRY(sim_cuGraphUpload_v11010(executable, stream));
+    SIM_TRY(upload(executable, stream));
     SIM_TRY(sim_stream(&stream));
     play(executable->graph, stream, NULL);
     return CUDA_SUCCESS;

@@ -1,7 +1,6 @@
 /* Finding a cycle in a graph within a graph. The driver can miss one there, and crashes when that is updated. */
 #include "graph/edges.h"
-#include "handles/pin.h"
-#include "handles/survey.h"
+#include "graph/inner.h"
 
 #include <stdlib.h>
 
@@ -52,8 +51,9 @@ static bool all_are_reached(const edge_end *sources, edge_end *targets, size_t *
     return reached == count;
 }
 
-static bool need_no_cycle(fcu_call *call, const fcu_object *graph)
+static bool need_no_cycle(fcu_call *call, const fcu_object *graph, void *unused)
 {
+    (void)unused;
     fcu_node_list from;
     fcu_node_list to;
     if (!fcu_list_edges(call, graph->native, &from, &to))
@@ -75,36 +75,7 @@ static bool need_no_cycle(fcu_call *call, const fcu_object *graph)
                     graph->owner->handle);
 }
 
-typedef struct {
-    const fcu_object *root;
-    uint64_t *handles;
-    size_t count, capacity;
-} inner_graphs;
-
-/* Counts them, and lists as many as fit. */
-static bool list_if_inner(const fcu_object *object, void *data)
-{
-    inner_graphs *inner = data;
-    bool is_inner = object != inner->root && object->live && object->kind == FCU_HANDLE_GRAPH &&
-                    object->owner->kind == FCU_HANDLE_GRAPH_NODE;
-    if (is_inner && inner->count < inner->capacity)
-        inner->handles[inner->count] = object->handle;
-    inner->count += is_inner;
-    return true;
-}
-
 bool fcu_need_no_inner_cycle(fcu_call *call, fcu_object *graph)
 {
-    fcu_object *root = fcu_original(graph);
-    inner_graphs inner = {.root = root};
-    fcu_visit_tree(root, list_if_inner, &inner);
-    inner = (inner_graphs){root, fcu_scratch(call, inner.count, sizeof(uint64_t)), 0, inner.count};
-    if (inner.handles && inner.capacity)
-        fcu_visit_tree(root, list_if_inner, &inner);
-    for (size_t i = 0; inner.handles && i < inner.capacity; i++) {
-        const fcu_object *live = fcu_try_pin(call, inner.handles[i]);
-        if (call->status || (live && !need_no_cycle(call, live)))
-            return false;
-    }
-    return inner.handles != NULL;
+    return fcu_visit_inner_graphs(call, graph, need_no_cycle, NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "buffer/recording.h"
 #include "graph/exec.h"
+#include "graph/inner.h"
 #include "handles/survey.h"
 #include "os/memory.h"
 
@@ -47,6 +48,7 @@ typedef struct {
     fcu_exec_token **tokens;
     CUgraph graph;
     CUuserObject holder;
+    bool skips_upload;
 } inheritance;
 
 static void take_back_holder(void *value)
@@ -136,6 +138,7 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     fcu_mutex_init(&state->lock);
     inherit(state, from, false);
     state->first_context = first_context;
+    state->skips_upload = from->skips_upload;
     fcu_creation creation = {FCU_HANDLE_GRAPH_EXEC, native, call->context, destroy_exec,
                              .attachment = &state->attachment};
     fcu_object *made = NULL;
@@ -147,11 +150,31 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     return false;
 }
 
+static bool find_launch_order(fcu_call *call, const fcu_object *graph, void *found)
+{
+    fcu_node_list from;
+    fcu_node_list to;
+    if (!fcu_list_edges(call, graph->native, &from, &to))
+        return false;
+    for (size_t i = 0; i < to.count; i++)
+        *(bool *)found |= to.data[i].from_port == CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER;
+    return true;
+}
+
+/* The driver crashes in uploading most graphs with an edge from a kernel's start, but launches them. Only a launch from
+   the device needs the upload. */
+static bool plan_upload(fcu_call *call, inheritance *from, uint64_t flags)
+{
+    return flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH ||
+           (find_launch_order(call, from->source, &from->skips_upload) &&
+            fcu_visit_inner_graphs(call, from->source, find_launch_order, &from->skips_upload));
+}
+
 bool fcu_do_GraphInstantiate(fcu_call *call, uint64_t *exec, fcu_object *graph, unsigned long long flags)
 {
     CUgraphExec native = NULL;
-    const inheritance *from = prepare(call, graph);
-    return from && fcu_need_no_inner_cycle(call, graph) &&
+    inheritance *from = prepare(call, graph);
+    return from && plan_upload(call, from, flags) && fcu_need_no_inner_cycle(call, graph) &&
            FCU_DRIVER(call, GraphInstantiateWithFlags, &native, graph->native, flags) &&
            adopt(call, native, from, 0, exec);
 }
@@ -185,10 +208,12 @@ bool fcu_do_GraphInstantiateWithParams(fcu_call *call, uint64_t *exec, fcu_objec
                                        CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
 {
     CUgraphExec native = NULL;
-    const inheritance *from = prepare(call, graph);
+    inheritance *from = prepare(call, graph);
     parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
-    if (!from)
+    if (!from || !plan_upload(call, from, parameters->flags))
         return false;
+    if (from->skips_upload)
+        parameters->flags &= ~(cuuint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
     if (!fcu_need_no_inner_cycle(call, graph)) {
         if (call->status == FCU_ERROR_INVALID_VALUE)
             parameters->result_out = CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;

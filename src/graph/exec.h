@@ -18,6 +18,7 @@ typedef struct {
     bool has_replaced;         /* an object since that update */
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
     fcu_exec_token **tokens;   /* freed by a user object after the last launch; NULL with no host nodes */
+    bool skips_upload;
     _Atomic bool has_addresses_to_check;
     _Atomic bool is_unlaunched;     /* since it was made or updated */
     _Atomic uint64_t first_context; /* of the stream that first uploaded or launched it */

@@ -223,6 +223,29 @@ TEST(an_unknown_ownership_leaves_the_child_with_the_caller)
     assert_ok(fcuGraphDestroy(child));
 }
 
+TEST(a_graph_with_an_edge_from_a_kernels_start_can_be_uploaded)
+{
+    skip_unless_driver(12030);
+    shared_word *words = shared_memory(2 * sizeof *words);
+    uint64_t edge = FCU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER, stream = test_stream(), host, child, exec;
+    uint64_t graphs[] = {test_graph(), test_graph()}, kernel = add_fill(graphs[0], words, 7);
+    assert_ok(fcuGraphAddHostNode(&host, graphs[0], FIRST, OPTIONS(HOST_KEYS(words + 1))));
+    assert_ok(fcuGraphAddDependencies(graphs[0], &kernel, &host, &edge, 1));
+    assert_ok(fcuGraphAddChildGraphNode(&child, graphs[1], FIRST, graphs[0]));
+    for (size_t i = 0; i < LENGTH(graphs); i++) {
+        exec = instantiate(graphs[i]);
+        assert_ok(fcuGraphUpload(exec, stream));
+        run_on(stream, exec);
+        assert_ok(
+            fcuGraphInstantiateWithParams(test_context(), &exec, graphs[i],
+                                          OPTIONS(FCU_OPT_GRAPH_INSTANTIATE_FLAGS, FCU_GRAPH_INSTANTIATE_FLAG_UPLOAD,
+                                                  FCU_OPT_GRAPH_INSTANTIATE_UPLOAD_STREAM, stream)));
+        run_on(stream, exec);
+        assert_ok(fcuGraphExecDestroy(exec));
+    }
+    ck_assert(words[0] == 7 && words[1] == 4);
+}
+
 TEST(a_programmatic_edge_to_a_wait_is_refused)
 {
     skip_unless_driver(12030);
