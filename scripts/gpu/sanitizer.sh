@@ -15,8 +15,12 @@ for name in main_job capture_join graph_update graph_while growing_buffer link_a
     cluster_tensor_map two_processes; do
     is_clean python3 "examples/$name.py"
 done
-# With no OpenGL, it ends before it starts the driver.
-is_clean --require-cuda-init no python3 examples/opengl_buffer.py
+# With no OpenGL it skips itself before it starts the driver, which the sanitizer takes for a failure.
+if python3 examples/opengl_buffer.py || (($? != 77)); then
+    is_clean python3 examples/opengl_buffer.py
+else
+    count 0 0 1
+fi
 is_clean python3 bindings/python/examples/saxpy.py
 is_clean python3 bindings/python/examples/mandelbrot.py "$BUILD/mandelbrot.png"
 is_clean python3 bindings/python/examples/solver.py "${problem[@]}"

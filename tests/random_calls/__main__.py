@@ -21,6 +21,8 @@ from worker import DESCRIPTION, FAULTED, journal_of, read_journal, read_rows, wr
 
 HERE = Path(__file__).resolve().parent
 FAULT_CALLS = 1000
+# Glibc then fills new and freed memory, so that a use of either crashes at once and in every run.
+SPOILED_HEAP = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
 
 def run_worker(steps: list[Step] | None, *arguments: float | str) -> tuple[int, str, list[list[str]]]:
@@ -31,7 +33,13 @@ def run_worker(steps: list[Step] | None, *arguments: float | str) -> tuple[int, 
         shutil.copy(HERE / "harmless.ptx", folder)
         command = [sys.executable, str(HERE / "worker.py"), str(journal), *map(str, arguments)]
         ended = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+            command,
+            cwd=folder,
+            env=SPOILED_HEAP | os.environ,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            check=False,
         )
         return ended.returncode, ended.stdout.decode(errors="replace")[-2000:], read_rows(journal)
 
