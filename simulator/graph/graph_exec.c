@@ -1,4 +1,5 @@
 /* Executable graphs. Each is a private clone, whose nodes a launch queues one after another. */
+#include "../memory/allocation.h"
 #include "../stream/capture.h"
 #include "graph.h"
 
@@ -179,10 +180,30 @@ SIM_MODEL(cuGraphUpload, 11010, CUgraphExec executable, CUstream stream)
     return upload(executable, stream);
 }
 
+static void give_memory(CUgraphExec executable, CUgraph graph)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        CUgraphNodeParams params = sim_node_params(graph->nodes.items[i]);
+        SimAllocation *made = params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? sim_allocation_at(params.alloc.dptr) : NULL;
+        SimAllocation *freed = params.type == CU_GRAPH_NODE_TYPE_MEM_FREE ? sim_allocation_at(params.free.dptr) : NULL;
+        if (made && made->launched_by && made->launched_by != executable->graph->id &&
+            executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)
+            sim_crash("a graph allocates over what an earlier executable graph has left");
+        if (made)
+            made->launched_by = executable->graph->id;
+        if (freed)
+            freed->launched_by = 0;
+        if (params.type == CU_GRAPH_NODE_TYPE_GRAPH)
+            give_memory(executable, params.graph.graph);
+    }
+}
+
 SIM_MODEL(cuGraphLaunch, 10000, CUgraphExec executable, CUstream stream)
 {
     SIM_TRY(upload(executable, stream));
     SIM_TRY(sim_stream(&stream));
+    if (executable->graph->has_memory_nodes)
+        give_memory(executable, executable->graph);
     play(executable->graph, stream, NULL);
     return CUDA_SUCCESS;
 }

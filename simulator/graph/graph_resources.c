@@ -175,6 +175,7 @@ CUresult sim_graph_allocate(SimOperation **result, CUDA_MEM_ALLOC_NODE_PARAMS_v2
     SIM_REQUIRE(params->poolProps.location.type == CU_MEM_LOCATION_TYPE_DEVICE);
     SIM_TRY(sim_device(params->poolProps.location.id, &place.device));
     SIM_TRY(sim_allocate(&allocation, SIM_MEMORY_POOL, params->bytesize, &place, NULL));
+    allocation->is_a_nodes = true;
     Memory *memory = sim_operation_new(&type, sizeof *memory);
     *memory = (Memory){memory->operation, allocation, allocation->id, params->bytesize};
     cuuint64_t used = figures[CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT] += params->bytesize;

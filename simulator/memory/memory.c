@@ -65,6 +65,9 @@ SIM_MODEL(cuMemAllocManaged, 6000, CUdeviceptr *address, size_t size, unsigned f
 SIM_MODEL(cuMemFree, 3020, CUdeviceptr address)
 {
     unsigned types = 1U << SIM_MEMORY_DEVICE | 1U << SIM_MEMORY_MANAGED | 1U << SIM_MEMORY_POOL;
+    SimAllocation *allocation = sim_allocation_at(address);
+    if (allocation && allocation->is_a_nodes && allocation->base == address)
+        return sim_take_from_node(allocation);
     return address ? release(address, types) : CUDA_SUCCESS;
 }
 

@@ -69,6 +69,8 @@ SIM_MODEL(cuMemFreeAsync, 11020, CUdeviceptr address, CUstream stream)
     SIM_REQUIRE(allocation->base == address);
     bool of_graph = allocation->type == SIM_MEMORY_POOL && !allocation->pool;
     SIM_REQUIRE(of_graph || (!stream->capture && (allocation->pool || allocation->type == SIM_MEMORY_DEVICE)));
+    if (allocation->is_a_nodes && !stream->capture)
+        return sim_take_from_node(allocation);
     allocation->free_queued = true;
     if (allocation->pool)
         allocation->pool->leaving += allocation->size;

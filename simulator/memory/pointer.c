@@ -55,9 +55,15 @@ static CUresult answer(void *result, CUpointer_attribute attribute, CUdeviceptr 
     }
 }
 
-SIM_MODEL(cuPointerGetAttribute, 4000, void *result, CUpointer_attribute attribute, CUdeviceptr address)
+static const SimAllocation *known_at(CUdeviceptr address)
 {
     const SimAllocation *allocation = sim_allocation_at(address);
+    return allocation && allocation->is_a_nodes && !allocation->launched_by ? NULL : allocation;
+}
+
+SIM_MODEL(cuPointerGetAttribute, 4000, void *result, CUpointer_attribute attribute, CUdeviceptr address)
+{
+    const SimAllocation *allocation = known_at(address);
     CUcontext current;
     SIM_REQUIRE(allocation);
     if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
@@ -72,7 +78,7 @@ SIM_MODEL(cuPointerGetAttributes, 7000, unsigned count, CUpointer_attribute *att
 {
     SIM_REQUIRE(count && attributes && results);
     for (unsigned i = 0; i < count; i++)
-        SIM_TRY(answer(results[i], attributes[i], address, sim_allocation_at(address)));
+        SIM_TRY(answer(results[i], attributes[i], address, known_at(address)));
     return CUDA_SUCCESS;
 }
 

@@ -1,6 +1,5 @@
 #include "core/calls.gen.h"
 
-#include "graph/exec.h"
 #include "stream/registry.h"
 
 static bool check_import(fcu_call *call, int32_t kind, uint64_t native)
@@ -46,9 +45,6 @@ bool fcu_do_HandleNative(fcu_call *call, uint64_t *native, uint64_t handle)
     if (!fcu_kinds[object->kind].importable)
         return fcu_fail(call, FCU_ERROR_INVALID_HANDLE, "handle is %s, which has no native form.",
                         fcu_kinds[object->kind].noun);
-    if ((object->kind == FCU_HANDLE_GRAPH || object->kind == FCU_HANDLE_GRAPH_EXEC) &&
-        !fcu_give_out_graph(call, object))
-        return false;
     *native = (uintptr_t)object->native;
     if (object->kind == FCU_HANDLE_STREAM)
         fcu_stream_give_out(object);

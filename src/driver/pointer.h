@@ -10,4 +10,11 @@ static inline CUresult fcu_pointer_attribute(CUpointer_attribute attribute, void
     return FCU_TRY(PointerGetAttributes, 1, &attribute, &value, address);
 }
 
+static inline bool fcu_starts_an_allocation(CUdeviceptr address)
+{
+    CUdeviceptr start = 0;
+    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, &start, address);
+    return start && start == address;
+}
+
 #endif

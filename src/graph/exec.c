@@ -48,7 +48,7 @@ typedef struct {
     fcu_exec_token **tokens;
     CUgraph graph;
     CUuserObject holder;
-    bool skips_upload;
+    bool skips_upload, frees_on_launch;
 } inheritance;
 
 static void take_back_holder(void *value)
@@ -125,6 +125,7 @@ static void inherit(fcu_exec_state *state, const inheritance *from, bool is_upda
     state->title = NULL;
     state->tokens = from->tokens;
     fcu_unlock(&state->lock);
+    fcu_note_graph_taken(from->source);
 }
 
 static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, uint64_t first_context, uint64_t *exec)
@@ -139,6 +140,7 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     inherit(state, from, false);
     state->first_context = first_context;
     state->skips_upload = from->skips_upload;
+    state->frees_on_launch = from->frees_on_launch;
     fcu_creation creation = {FCU_HANDLE_GRAPH_EXEC, native, call->context, destroy_exec,
                              .attachment = &state->attachment};
     fcu_object *made = NULL;
@@ -161,20 +163,24 @@ static bool find_launch_order(fcu_call *call, const fcu_object *graph, void *fou
     return true;
 }
 
-/* The driver crashes in uploading most graphs with an edge from a kernel's start, but launches them. Only a launch from
-   the device needs the upload. */
-static bool plan_upload(fcu_call *call, inheritance *from, uint64_t flags)
+/* The driver crashes in uploading most graphs with an edge from a kernel's start, and corrupts its heap in uploading an
+   allocation that has memory. It launches both kinds well, and only a launch from the device needs the upload. */
+static bool take_flags(fcu_call *call, inheritance *from, uint64_t flags)
 {
-    return flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH ||
-           (find_launch_order(call, from->source, &from->skips_upload) &&
-            fcu_visit_inner_graphs(call, from->source, find_launch_order, &from->skips_upload));
+    from->frees_on_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        return true;
+    for (size_t i = 0; i < from->distinct->count; i++)
+        from->skips_upload |= from->distinct->items[i].kind == FCU_USES_ALLOCATION;
+    return find_launch_order(call, from->source, &from->skips_upload) &&
+           fcu_visit_inner_graphs(call, from->source, find_launch_order, &from->skips_upload);
 }
 
 bool fcu_do_GraphInstantiate(fcu_call *call, uint64_t *exec, fcu_object *graph, unsigned long long flags)
 {
     CUgraphExec native = NULL;
     inheritance *from = prepare(call, graph);
-    return from && plan_upload(call, from, flags) && fcu_need_no_inner_cycle(call, graph) &&
+    return from && take_flags(call, from, flags) && fcu_need_no_inner_cycle(call, graph) &&
            FCU_DRIVER(call, GraphInstantiateWithFlags, &native, graph->native, flags) &&
            adopt(call, native, from, 0, exec);
 }
@@ -210,7 +216,7 @@ bool fcu_do_GraphInstantiateWithParams(fcu_call *call, uint64_t *exec, fcu_objec
     CUgraphExec native = NULL;
     inheritance *from = prepare(call, graph);
     parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
-    if (!from || !plan_upload(call, from, parameters->flags))
+    if (!from || !take_flags(call, from, parameters->flags))
         return false;
     if (from->skips_upload)
         parameters->flags &= ~(cuuint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
@@ -248,6 +254,10 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
     result->result = CU_GRAPH_EXEC_UPDATE_ERROR;
     if (!from)
         return false;
+    if (!fcu_check_frees_of_update(call, graph, from->distinct)) {
+        result->result = CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED;
+        return false;
+    }
     fcu_footprint_change change = {.heir = exec};
     bool updated = fcu_footprint_propose(call, &change, graph) &&
                    (fcu_driver.GraphExecUpdate_v12000

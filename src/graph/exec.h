@@ -18,7 +18,7 @@ typedef struct {
     bool has_replaced;         /* an object since that update */
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
     fcu_exec_token **tokens;   /* freed by a user object after the last launch; NULL with no host nodes */
-    bool skips_upload;
+    bool skips_upload, frees_on_launch;
     _Atomic bool has_addresses_to_check;
     _Atomic bool is_unlaunched;     /* since it was made or updated */
     _Atomic uint64_t first_context; /* of the stream that first uploaded or launched it */
@@ -56,11 +56,12 @@ bool fcu_exec_has_memory(const fcu_exec_state *state, const fcu_node_use *use);
 bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec);
 
 /* Around its first launch, which may free only what has memory by then. */
-bool fcu_exec_need_memory(fcu_call *call, fcu_exec_state *state);
+bool fcu_exec_ready_memory(fcu_call *call, fcu_exec_state *state, CUstream stream);
 void fcu_exec_note_launch(fcu_exec_state *state);
 
-/* For a graph or an executable one that another library gets, and may launch. */
-bool fcu_give_out_graph(fcu_call *call, fcu_object *object);
+/* A graph that frees another's allocation can be taken only once, by an instantiation or an update. */
+void fcu_note_graph_taken(fcu_object *graph);
+bool fcu_check_frees_of_update(fcu_call *call, fcu_object *graph, const fcu_uses *condensed);
 
 /* Such as "a graph of scale, sum". It lasts for good. What the graph uses must be pinned. */
 const char *fcu_exec_title(fcu_object *exec);

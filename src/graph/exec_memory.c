@@ -53,7 +53,7 @@ bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec)
 }
 
 /* Condensing puts the frees first and the allocations next, each in the order of their addresses. */
-static bool need_memory(fcu_call *call, const fcu_uses *sorted)
+static bool check_foreign_frees(fcu_call *call, const fcu_uses *sorted, bool (*check)(fcu_call *, CUdeviceptr))
 {
     const fcu_node_use *end = sorted->items + sorted->count;
     const fcu_node_use *own = sorted->items;
@@ -62,13 +62,52 @@ static bool need_memory(fcu_call *call, const fcu_uses *sorted)
     for (const fcu_node_use *freed = sorted->items; freed < end && freed->kind == FCU_USES_FREE; freed++) {
         while (own < end && own->identity < freed->identity)
             own++;
-        if ((own == end || own->identity != freed->identity) && !fcu_need_allocated(call, freed->identity))
+        if ((own == end || own->identity != freed->identity) && !check(call, freed->identity))
             return false;
     }
     return true;
 }
 
-bool fcu_exec_need_memory(fcu_call *call, fcu_exec_state *state)
+static void keep_mark(fcu_attachment *mark)
+{
+    (void)mark;
+}
+
+/* Having it is the mark. */
+static fcu_attachment taken = {keep_mark};
+
+void fcu_note_graph_taken(fcu_object *graph)
+{
+    (void)fcu_attach(fcu_original(graph), &taken);
+}
+
+static bool refuse_update(fcu_call *call, CUdeviceptr address)
+{
+    return fcu_fail(call, FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE,
+                    "the graph frees address 0x%llx, which another graph allocates, and an executable graph has taken "
+                    "it before. The driver would hang in the next launch. Instantiate it, or update from a new graph.",
+                    address);
+}
+
+bool fcu_check_frees_of_update(fcu_call *call, fcu_object *graph, const fcu_uses *condensed)
+{
+    return fcu_original(graph)->attachment != &taken || !condensed->count ||
+           check_foreign_frees(call, condensed, refuse_update);
+}
+
+/* The driver frees only what this executable graph allocated. Over what an earlier one left, it corrupts its heap. */
+static bool free_what_is_left(fcu_call *call, const fcu_uses *memory, CUstream stream)
+{
+    for (size_t i = 0; i < memory->count; i++) {
+        CUdeviceptr address = memory->items[i].identity;
+        if (memory->items[i].kind == FCU_USES_ALLOCATION && fcu_starts_an_allocation(address) &&
+            !(fcu_relax_capture(call) && FCU_DRIVER(call, MemFreeAsync, address, stream)))
+            return false;
+    }
+    return true;
+}
+
+bool fcu_exec_ready_memory(fcu_call *call, fcu_exec_state *state, CUstream stream)
 {
     fcu_uses memory = {0};
     bool listed = true;
@@ -80,54 +119,18 @@ bool fcu_exec_need_memory(fcu_call *call, fcu_exec_state *state)
     }
     fcu_unlock(&state->lock);
     fcu_condense_uses(&memory);
-    bool has_memory = listed && (!memory.count || need_memory(call, &memory));
+    bool is_ready = listed && (!memory.count || check_foreign_frees(call, &memory, fcu_need_allocated)) &&
+                    (!state->frees_on_launch || free_what_is_left(call, &memory, stream));
     fcu_clear_uses(&memory);
-    return has_memory;
-}
-
-static void note_allocations(const fcu_uses *uses)
-{
-    for (size_t i = 0; i < uses->count; i++)
-        if (uses->items[i].kind == FCU_USES_ALLOCATION)
-            fcu_note_allocated(uses->items[i].identity);
+    return is_ready;
 }
 
 void fcu_exec_note_launch(fcu_exec_state *state)
 {
     fcu_lock(&state->lock);
-    note_allocations(&state->by_node);
+    for (size_t i = 0; i < state->by_node.count; i++)
+        if (state->by_node.items[i].kind == FCU_USES_ALLOCATION)
+            fcu_note_allocated(state->by_node.items[i].identity);
     state->is_unlaunched = false;
     fcu_unlock(&state->lock);
-}
-
-static void keep_mark(fcu_attachment *mark)
-{
-    (void)mark;
-}
-
-/* The attachment of a graph whose native form has been asked for. */
-static fcu_attachment given_out = {keep_mark};
-
-bool fcu_others_may_launch(const fcu_object *node)
-{
-    const fcu_object *graph = node->owner;
-    while (graph->attachment != &given_out && graph->owner && graph->owner->kind == FCU_HANDLE_GRAPH_NODE)
-        graph = graph->owner->owner;
-    bool is_own_capture = graph->owner && graph->owner->kind == FCU_HANDLE_INTERNAL;
-    return graph->attachment == &given_out || (graph->origin != FCU_MADE && !is_own_capture);
-}
-
-bool fcu_give_out_graph(fcu_call *call, fcu_object *object)
-{
-    if (object->kind == FCU_HANDLE_GRAPH_EXEC) {
-        if (fcu_exec_state_of(object))
-            fcu_exec_note_launch(fcu_exec_state_of(object));
-        return true;
-    }
-    (void)fcu_attach(fcu_original(object), &given_out);
-    fcu_uses *uses = fcu_new_uses(call);
-    if (!uses || !fcu_collect_uses(call, object, uses))
-        return false;
-    note_allocations(uses);
-    return true;
 }

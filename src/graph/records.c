@@ -262,11 +262,7 @@ void fcu_replace_record(fcu_object *node, fcu_attachment *record)
 bool fcu_record_allocation(fcu_call *call, fcu_object *node, const CUgraphNodeParams *params)
 {
     fcu_attachment *record = NULL;
-    if (fcu_others_may_launch(node))
-        fcu_note_allocated(params->alloc.dptr);
-    else if (!fcu_await_first_launch(call, params->alloc.dptr))
-        return false;
-    if (!fcu_make_record(call, params, &record))
+    if (!fcu_await_first_launch(call, params->alloc.dptr) || !fcu_make_record(call, params, &record))
         return false;
     fcu_replace_record(node, record);
     return true;

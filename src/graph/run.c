@@ -28,7 +28,7 @@ static bool queue_graph(fcu_call *call, fcu_object *exec, CUstream stream)
     uint64_t handle = exec->handle;
     fcu_exec_state *state = fcu_exec_state_of(exec);
     bool is_first = state && state->is_unlaunched;
-    if (!FCU_NEED(call, GraphLaunch) || (is_first && !fcu_exec_need_memory(call, state)) ||
+    if (!FCU_NEED(call, GraphLaunch) || (is_first && !fcu_exec_ready_memory(call, state, stream)) ||
         (FCU_UNLIKELY(fcu_under.each_launch) &&
          !fcu_watch_launch(call, fcu_exec_title(exec), NULL, NULL, stream, NULL)))
         return false;

@@ -46,9 +46,6 @@ bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, fcu_uses *us
 bool fcu_make_record(fcu_call *call, const CUgraphNodeParams *params, fcu_attachment **record);
 void fcu_replace_record(fcu_object *node, fcu_attachment *record);
 
-/* Whether the graph around a node is another library's, or has been given to one. */
-bool fcu_others_may_launch(const fcu_object *node);
-
 /* For a new node that allocates, whose address was not known before. */
 bool fcu_record_allocation(fcu_call *call, fcu_object *node, const CUgraphNodeParams *params);
 

@@ -51,16 +51,6 @@ void fcu_note_allocated(CUdeviceptr address)
     fcu_free(entry);
 }
 
-/* A graph's memory has neither, so its address has gone to another allocation. */
-static bool has_context_or_pool(CUdeviceptr address)
-{
-    CUcontext context = NULL;
-    CUmemoryPool pool = NULL;
-    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_CONTEXT, (void *)&context, address);
-    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, (void *)&pool, address);
-    return context || pool;
-}
-
 bool fcu_need_allocated(fcu_call *call, CUdeviceptr address)
 {
     if (FCU_LIKELY(!count))
@@ -68,7 +58,8 @@ bool fcu_need_allocated(fcu_call *call, CUdeviceptr address)
     fcu_lock(&lock);
     bool is_unlaunched = *link_to(address);
     fcu_unlock(&lock);
-    return !is_unlaunched || has_context_or_pool(address) ||
+    /* Another library may have launched the graph, or the address may have gone to another allocation. */
+    return !is_unlaunched || fcu_starts_an_allocation(address) ||
            fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                     "address 0x%llx is that of a graph's allocation, and has no memory to free until that graph has "
                     "been launched.",

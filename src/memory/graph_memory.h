@@ -7,7 +7,7 @@
 
 bool fcu_await_first_launch(fcu_call *call, CUdeviceptr address);
 
-/* A launch or a pool has given the address memory, or a launch by another library may. */
+/* A launch or a pool has given the address memory. */
 void fcu_note_allocated(CUdeviceptr address);
 
 bool fcu_need_allocated(fcu_call *call, CUdeviceptr address);

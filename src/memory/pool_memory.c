@@ -1,5 +1,6 @@
 /* Allocating and freeing in stream order. A capture can free only what a graph allocated, yet a finalizer may free
    anything at any time: such a free waits until the capture has ended. Its stream may be gone, too. */
+#include "driver/pointer.h"
 #include "memory/calls.gen.h"
 #include "memory/graph_memory.h"
 #include "memory/pool.h"
@@ -63,9 +64,7 @@ static bool postpone_free(fcu_call *call, CUdeviceptr address, uint64_t stream, 
 
 static bool free_after_capture(fcu_call *call, CUdeviceptr address, CUstream stream)
 {
-    CUdeviceptr start = 0;
-    (void)FCU_TRY(PointerGetAttribute, &start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address);
-    if (start != address)
+    if (!fcu_starts_an_allocation(address))
         return fcu_fail(call, FCU_ERROR_INVALID_VALUE, "address 0x%llx is not the start of an allocation.", address);
     uint64_t handle = 0;
     if (!((uintptr_t)stream <= FCU_LAST_SPECIAL_STREAM ? fcu_special_stream(call, stream, call->context, &handle)

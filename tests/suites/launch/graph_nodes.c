@@ -295,6 +295,10 @@ TEST(a_graphs_allocation_cannot_be_freed_before_its_first_launch)
     uint64_t allocates = instantiate(graph), frees = instantiate(freeing);
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(frees, stream), "has been launched");
     run_exec(allocates);
+    assert_fails(FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE, fcuGraphExecUpdate(frees, freeing, NO_OPTIONS), "Instantiate");
+    freeing = test_graph();
+    assert_ok(fcuGraphAddMemFreeNode(&node, freeing, FIRST, keys[1]));
+    assert_ok(fcuGraphExecUpdate(frees, freeing, NO_OPTIONS));
     run_exec(frees);
 
     graph = test_graph();
@@ -346,6 +350,28 @@ TEST(an_event_from_another_librarys_graph_can_be_waited_for)
     assert_ok(DRIVER(cuEventDestroy, 4000)(their_event));
 }
 
+TEST(a_second_executable_graph_may_allocate_over_what_the_first_left)
+{
+    uint64_t graph = test_graph(), stream = test_stream(), node, exec, start;
+    uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
+                       FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      256,
+                       FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
+                       FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+    assert_ok(fcuGraphAddMemAllocNode(&node, graph, FIRST, PAIRS(keys)));
+    for (uint32_t round = 0; round < 200; round++) {
+        uint32_t read = 0;
+        assert_ok(fcuGraphInstantiate(test_context(), &exec, graph, FCU_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH));
+        assert_ok(fcuGraphUpload(exec, stream));
+        assert_ok(fcuGraphLaunch(exec, stream));
+        assert_ok(fcuGraphExecDestroy(exec));
+        assert_ok(fcuPointerGetAttribute(&start, FCU_POINTER_ATTRIBUTE_RANGE_START_ADDR, keys[1]));
+        assert_ok(fcuUpload(keys[1], &round, sizeof round, stream));
+        assert_ok(fcuDownload(&read, keys[1], sizeof read, stream));
+        ck_assert(start == keys[1] && read == round);
+    }
+    assert_ok(fcuMemFree(test_context(), keys[1]));
+}
+
 TEST(another_library_may_have_launched_a_graph_that_it_has)
 {
     assert_ok(fcuCtxPushCurrent(test_context()));
@@ -363,6 +389,7 @@ TEST(another_library_may_have_launched_a_graph_that_it_has)
         }
         assert_ok(fcuGraphAddMemAllocNode(&node, graph, FIRST, PAIRS(keys)));
         assert_ok(DRIVER(cuGraphInstantiateWithFlags, 11040)(&exec, native, 0));
+        assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFreeAsync(keys[1], 0), "has been launched");
         assert_ok(DRIVER(cuGraphLaunch, 10000)(exec, NULL));
         assert_ok(fcuStreamSynchronize(0));
         assert_ok(fcuMemFree(test_context(), keys[1]));
