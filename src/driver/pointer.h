@@ -17,4 +17,11 @@ static inline bool fcu_starts_an_allocation(CUdeviceptr address)
     return start && start == address;
 }
 
+static inline bool fcu_is_pool_memory(CUdeviceptr address)
+{
+    CUmemoryPool pool = NULL;
+    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, (void *)&pool, address);
+    return pool != NULL;
+}
+
 #endif

@@ -31,6 +31,22 @@ static bool is_turned_off(fcu_call *call, const fcu_object *exec, uint64_t handl
     return !enabled;
 }
 
+/* The driver fails such a launch partway, and what it has allocated by then crashes whatever looks at it. */
+static bool need_no_pooled_operand(fcu_call *call, const fcu_uses *all)
+{
+    const fcu_node_use *pooled = NULL;
+    bool allocates = false;
+    for (const fcu_node_use *use = all->items; use < all->items + all->count; use++) {
+        pooled = use->is_pooled_operand ? use : pooled;
+        allocates |= use->kind == FCU_USES_ALLOCATION;
+    }
+    return !pooled || !allocates ||
+           fcu_fail(call, FCU_ERROR_INVALID_VALUE,
+                    "node 0x%" PRIx64 " is a memory operation on a pool's memory, at 0x%" PRIx64 ", which the driver "
+                    "does not allow. Give it memory from fcuMemAlloc or fcuMemHostAlloc.",
+                    pooled->node, pooled->address);
+}
+
 bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
@@ -39,6 +55,7 @@ bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec)
     bool checks_again = false;
     fcu_lock(&state->lock);
     const fcu_uses *all = &state->by_node;
+    (void)need_no_pooled_operand(call, all);
     for (fcu_node_use *use = all->items; !call->status && use < all->items + all->count; use++) {
         if (use->kind != FCU_USES_MEMORY || (use->is_checked && !use->is_staged))
             continue;

@@ -137,8 +137,11 @@ static bool add_operations(fcu_call *call, fcu_uses *uses, const CUDA_BATCH_MEM_
         /* Waits and writes keep it in the same place. */
         CUdeviceptr address = each->operation == CU_STREAM_MEM_OP_ATOMIC_REDUCTION ? each->atomicReduction.address
                                                                                    : each->waitValue.address;
+        size_t first = uses->count;
         if (has_address && !add_memory(call, uses, address))
             return false;
+        if (uses->count > first)
+            uses->items[first].is_pooled_operand = fcu_is_pool_memory(address);
     }
     return add_context(call, uses, batch->ctx);
 }

@@ -8,14 +8,6 @@
 #include "stream/barrier.h"
 #include "stream/registry.h"
 
-static bool is_pool_memory(CUdeviceptr address)
-{
-    CUmemoryPool pool = NULL;
-    (void)FCU_TRY(PointerGetAttribute, &pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address);
-    fcu_log_clear();
-    return pool != NULL;
-}
-
 static void wait_in_every_context(void)
 {
     for (uint64_t handle = fcu_context_after(0); handle; handle = fcu_context_after(handle)) {
@@ -143,7 +135,7 @@ bool fcu_do_MemFreeAsync(fcu_call *call, uint64_t address, uint64_t stream)
     if (FCU_UNLIKELY(fcu_is_stale(stream))) {
         if (fcu_in_callback())
             return postpone_free(call, address, stream, FCU_AWAITS_NOTHING);
-        if (is_pool_memory(address))
+        if (fcu_is_pool_memory(address))
             return fcu_need_no_queued_free(call, address) && free_without_stream(call, address);
     }
     if (!fcu_use_stream(call, stream, "stream", &native))

@@ -283,13 +283,15 @@ TEST(a_graph_allocates_and_frees)
     ck_assert_uint_eq(graph_memory(FCU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH), 0);
 }
 
+/* The address comes back as the first value. */
+#define ALLOCATION_KEYS                                                                                                \
+    FCU_OPT_MEM_ALLOC_NODE_DPTR, 0, FCU_OPT_MEM_ALLOC_NODE_BYTESIZE, 256, FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,           \
+        FCU_MEM_ALLOCATION_TYPE_PINNED, FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE
+
 TEST(a_graphs_allocation_cannot_be_freed_before_its_first_launch)
 {
     uint64_t graph = test_graph(), freeing = test_graph(), stream = test_stream(), node;
-    uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
-                       FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      256,
-                       FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
-                       FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+    uint64_t keys[] = {ALLOCATION_KEYS};
     assert_ok(fcuGraphAddMemAllocNode(&node, graph, FIRST, PAIRS(keys)));
     assert_ok(fcuGraphAddMemFreeNode(&node, freeing, FIRST, keys[1]));
     uint64_t allocates = instantiate(graph), frees = instantiate(freeing);
@@ -314,10 +316,7 @@ TEST(its_address_can_be_freed_once_another_librarys_pool_has_it, .alone = true)
     skip_unless_simulator();
     skip_unless_driver_before(12020);
     uint64_t stream = test_stream(), node;
-    uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
-                       FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      256,
-                       FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
-                       FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+    uint64_t keys[] = {ALLOCATION_KEYS};
     CUDA_MEM_ALLOC_NODE_PARAMS reused = {.bytesize = 256};
     assert_ok(DRIVER(cuMemAllocAsync, 11020)(&reused.dptr, 256, (CUstream)native_of(stream)));
     SIM(answer)("cuGraphAddMemAllocNode", "nodeParams", &reused, sizeof reused);
@@ -353,10 +352,7 @@ TEST(an_event_from_another_librarys_graph_can_be_waited_for)
 TEST(a_second_executable_graph_may_allocate_over_what_the_first_left)
 {
     uint64_t graph = test_graph(), stream = test_stream(), node, exec, start;
-    uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
-                       FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      256,
-                       FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
-                       FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+    uint64_t keys[] = {ALLOCATION_KEYS};
     assert_ok(fcuGraphAddMemAllocNode(&node, graph, FIRST, PAIRS(keys)));
     for (uint32_t round = 0; round < 200; round++) {
         uint32_t read = 0;
@@ -372,15 +368,35 @@ TEST(a_second_executable_graph_may_allocate_over_what_the_first_left)
     assert_ok(fcuMemFree(test_context(), keys[1]));
 }
 
+TEST(a_graph_that_allocates_has_no_memory_operation_on_a_pools_memory)
+{
+    skip_unless_driver(11070);
+    uint64_t graph = test_graph(), stream = test_stream(), pooled, write, node, owner;
+    uint64_t keys[] = {ALLOCATION_KEYS};
+    shared_word *word = shared_memory(sizeof *word);
+    assert_ok(fcuMemAllocAsync(&pooled, 4, stream));
+    assert_ok(fcuGraphAddBatchMemOpNode(test_context(), &write, graph, FIRST, OPTIONS(WRITE_KEYS(pooled, 1))));
+    assert_ok(fcuGraphAddMemAllocNode(&node, graph, AFTER(write), PAIRS(keys)));
+    uint64_t exec = instantiate(graph);
+    for (int i = 0; i < 2; i++)
+        assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(exec, stream), "a pool's memory", "fcuMemAlloc");
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuPointerGetAttribute(&owner, FCU_POINTER_ATTRIBUTE_CONTEXT, keys[1]));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFreeAsync(keys[1], stream), "has been launched");
+    assert_ok(fcuGraphExecDestroy(exec));
+
+    assert_ok(fcuGraphBatchMemOpNodeSetParams(test_context(), write, OPTIONS(WRITE_KEYS(word, 2))));
+    run_on(stream, instantiate(graph));
+    ck_assert_uint_eq(*word, 2);
+    assert_ok(fcuMemFreeAsync(keys[1], stream));
+    assert_ok(fcuMemFreeAsync(pooled, stream));
+}
+
 TEST(another_library_may_have_launched_a_graph_that_it_has)
 {
     assert_ok(fcuCtxPushCurrent(test_context()));
     for (int is_theirs = 0; is_theirs < 2; is_theirs++) {
         uint64_t graph = test_graph(), node;
-        uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
-                           FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      256,
-                           FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
-                           FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+        uint64_t keys[] = {ALLOCATION_KEYS};
         CUgraph native = (CUgraph)(uintptr_t)native_of(graph);
         CUgraphExec exec;
         if (is_theirs) {
