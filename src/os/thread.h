@@ -25,7 +25,7 @@ typedef pthread_cond_t fcu_condition;
 typedef pthread_once_t fcu_once_flag;
 typedef pthread_key_t fcu_thread_key;
 // clang-format off
-#define FCU_MUTEX_INIT {.system = PTHREAD_MUTEX_INITIALIZER}
+#define FCU_MUTEX_INIT {.system = PTHREAD_MUTEX_INITIALIZER, .line = PTHREAD_MUTEX_INITIALIZER}
 // clang-format on
 #define FCU_CONDITION_INIT PTHREAD_COND_INITIALIZER
 #define FCU_ONCE_INIT PTHREAD_ONCE_INIT
@@ -36,6 +36,7 @@ typedef struct {
     uint64_t takings; /* tells a holder whether anyone has had the lock since it last did */
     _Atomic unsigned contenders;
     _Atomic bool is_lent, has_borrower; /* see lending.h */
+    fcu_system_mutex line;              /* held by the first of those that wait */
 } fcu_mutex;
 
 void fcu_mutex_init(fcu_mutex *mutex);

@@ -9,7 +9,7 @@
 #define MIB (UINT64_C(1) << 20)
 
 enum { CALLS = 50, ROUNDS = 101, LARGE = 1 << 20, SMALL = 256, BLOCK = 256, MILLION = 1000000 };
-enum { MANY_THREADS = 256, CROWD_ROUNDS = 9 };
+enum { MANY_THREADS = 256, CROWD_ROUNDS = 5 };
 
 static const char source[] = "extern \"C\" __global__ void add(int n, const float *x, const float *y, float *z) {\n"
                              "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
@@ -256,7 +256,7 @@ static double work_at_once(void *thread_count)
     pthread_t threads[MANY_THREADS];
     unsigned count = *(unsigned *)thread_count;
     /* So many that waking 256 threads is little of the figure. */
-    start_threads(threads, count, (size_t)2 * MILLION);
+    start_threads(threads, count, (size_t)5 * MILLION);
     return finish_threads(threads, count) / (double)(laps * count);
 }
 

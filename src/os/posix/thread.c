@@ -12,11 +12,13 @@ void fcu_mutex_init(fcu_mutex *mutex)
 {
     *mutex = (fcu_mutex){.takings = 0};
     pthread_mutex_init(&mutex->system, NULL);
+    pthread_mutex_init(&mutex->line, NULL);
 }
 
 void fcu_mutex_destroy(fcu_mutex *mutex)
 {
     pthread_mutex_destroy(&mutex->system);
+    pthread_mutex_destroy(&mutex->line);
 }
 
 static bool spin_for(pthread_mutex_t *mutex)
@@ -31,19 +33,28 @@ static bool spin_for(pthread_mutex_t *mutex)
     return false;
 }
 
-/* Locks are held for less time than it takes to wake a sleeper, or to move their data to another core. So a waiter
-   tries less often the more of them there are, which lets many threads get as much done as a few. */
+static void wait_in_line(fcu_mutex *mutex)
+{
+    enum { NAP_NS = 50000, MOST_NAPS = 64 };
+    pthread_mutex_lock(&mutex->line);
+    for (int naps = 0; pthread_mutex_trylock(&mutex->system) != 0; naps++) {
+        if (naps == MOST_NAPS) {
+            pthread_mutex_lock(&mutex->system);
+            break;
+        }
+        fcu_sleep(NAP_NS);
+    }
+    pthread_mutex_unlock(&mutex->line);
+}
+
+/* Locks are held for less time than it takes to wake a sleeper, or to move their data to another core. So of the
+   waiters only the first in line tries, and seldom, which lets many threads get as much done as a few. */
 static FCU_NOINLINE void contend_for(fcu_mutex *mutex)
 {
-    enum { MOST_SPINNING = 2, NAP_NS_EACH = 50000, MOST_NAPS = 16 };
-    bool has_it = ++mutex->contenders <= MOST_SPINNING && spin_for(&mutex->system);
-    for (int naps = 0; !has_it && naps < MOST_NAPS; naps++) {
-        fcu_sleep((uint64_t)NAP_NS_EACH * mutex->contenders);
-        has_it = pthread_mutex_trylock(&mutex->system) == 0;
-    }
+    enum { MOST_SPINNING = 2 };
+    if (++mutex->contenders > MOST_SPINNING || !spin_for(&mutex->system))
+        wait_in_line(mutex);
     mutex->contenders--;
-    if (!has_it)
-        pthread_mutex_lock(&mutex->system);
 }
 
 void fcu_lock(fcu_mutex *mutex)
