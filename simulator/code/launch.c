@@ -274,6 +274,8 @@ SIM_MODEL(cuLaunchKernelEx, 11060, const CUlaunchConfig *config, CUfunction func
     const CUlaunchAttributeValue *started = find_attribute(config, CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT);
     CUevent events[] = {triggered ? triggered->programmaticEvent.event : NULL,
                         started ? started->launchCompletionEvent.event : NULL};
+    CUstream stream = config->hStream;
+    bool is_captured = sim_stream(&stream) == CUDA_SUCCESS && stream->capture;
     CUresult launched = launch_configured(config, function, arguments, extra);
     for (int i = 0; i < 2; i++) {
         if (!events[i])
@@ -281,7 +283,7 @@ SIM_MODEL(cuLaunchKernelEx, 11060, const CUlaunchConfig *config, CUfunction func
         SIM_TRY(sim_object_check(events[i], SIM_CUevent));
         if (launched == CUDA_SUCCESS)
             SIM_TRY(sim_event_record(events[i], config->hStream));
-        else if (events[i]->capture_id)
+        else if (is_captured && !events[i]->object.fake && events[i]->capture_id)
             sim_crash("a refused launch has left its event pointing at a capture's freed memory");
     }
     return launched;

@@ -104,8 +104,7 @@ bool fcu_note_record(fcu_object *event, CUstream stream, unsigned int flags)
 bool fcu_ready_event_for_launch(fcu_call *call, fcu_object *event, CUstream stream)
 {
     CUstream idle = NULL;
-    /* Another library may have recorded it in this stream's capture. */
-    return (!fcu_event_is_captured(event) && !fcu_is_in_capture(stream)) ||
+    return !fcu_is_in_capture(stream) ||
            (fcu_relax_capture(call) && make_stream_for_call(call, &idle) &&
             FCU_DRIVER(call, EventRecord, event->native, idle) && fcu_note_record(event, NULL, 0));
 }

@@ -13,8 +13,8 @@ bool fcu_event_is_captured(fcu_object *event);
 /* After the driver has recorded it. Returns true. */
 bool fcu_note_record(fcu_object *event, CUstream stream, unsigned int flags);
 
-/* Before a launch that would record it. One that the driver refuses frees what a capture knows of the event, and leaves
-   the event pointing there, so this takes it out of any capture first. */
+/* Before a launch that would record it. A captured one that the driver refuses frees what the capture knows of the
+   event, and leaves the event pointing there, so this takes it out of the capture first. */
 bool fcu_ready_event_for_launch(fcu_call *call, fcu_object *event, CUstream stream);
 
 #endif
