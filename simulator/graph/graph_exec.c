@@ -7,6 +7,7 @@ struct CUgraphExec_st {
     SimObject object;
     unsigned long long flags;
     CUgraph graph;
+    bool has_run;
 };
 
 typedef SIM_LIST(CUgraphNode) Nodes;
@@ -186,13 +187,13 @@ static void give_memory(CUgraphExec executable, CUgraph graph)
         CUgraphNodeParams params = sim_node_params(graph->nodes.items[i]);
         SimAllocation *made = params.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC ? sim_allocation_at(params.alloc.dptr) : NULL;
         SimAllocation *freed = params.type == CU_GRAPH_NODE_TYPE_MEM_FREE ? sim_allocation_at(params.free.dptr) : NULL;
-        if (made && made->launched_by && made->launched_by != executable->graph->id &&
+        if (made && made->has_memory && !executable->has_run &&
             executable->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)
             sim_crash("a graph allocates over what an earlier executable graph has left");
         if (made)
-            made->launched_by = executable->graph->id;
+            made->has_memory = true;
         if (freed)
-            freed->launched_by = 0;
+            freed->has_memory = false;
         if (params.type == CU_GRAPH_NODE_TYPE_GRAPH)
             give_memory(executable, params.graph.graph);
     }
@@ -204,6 +205,7 @@ SIM_MODEL(cuGraphLaunch, 10000, CUgraphExec executable, CUstream stream)
     SIM_TRY(sim_stream(&stream));
     if (executable->graph->has_memory_nodes)
         give_memory(executable, executable->graph);
+    executable->has_run = true;
     play(executable->graph, stream, NULL);
     return CUDA_SUCCESS;
 }

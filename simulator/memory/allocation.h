@@ -37,8 +37,7 @@ struct SimAllocation {
     SimDevice *device;
     void *storage; /* freed with the allocation; NULL if the bytes are someone else's */
     bool free_queued;
-    bool is_a_nodes;      /* so that a free only hides it, until the next launch */
-    uint64_t launched_by; /* the executable graph that gave a node's allocation its memory, or 0 if it has none */
+    bool is_a_nodes, has_memory; /* a launch gives a node's allocation its memory, and a free only takes that away */
     bool sync_memops;
     bool from_kernel;
     _Atomic unsigned char *written; /* a flag for each byte, if reads are checked */
@@ -51,9 +50,9 @@ struct SimAllocation {
 
 static inline CUresult sim_take_from_node(SimAllocation *allocation)
 {
-    bool has_memory = allocation->launched_by;
-    allocation->launched_by = 0;
-    return has_memory ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    bool had_memory = allocation->has_memory;
+    allocation->has_memory = false;
+    return had_memory ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 extern uint64_t sim_pinned_bytes;

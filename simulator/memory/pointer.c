@@ -58,7 +58,7 @@ static CUresult answer(void *result, CUpointer_attribute attribute, CUdeviceptr 
 static const SimAllocation *known_at(CUdeviceptr address)
 {
     const SimAllocation *allocation = sim_allocation_at(address);
-    return allocation && allocation->is_a_nodes && !allocation->launched_by ? NULL : allocation;
+    return allocation && allocation->is_a_nodes && !allocation->has_memory ? NULL : allocation;
 }
 
 SIM_MODEL(cuPointerGetAttribute, 4000, void *result, CUpointer_attribute attribute, CUdeviceptr address)

@@ -25,7 +25,8 @@ def run(each: Callable[[Stream, Callable[[], None]], None]) -> None:
     with Stream(context).current() as stream:
         for side in SIDES:
             p, q, parts = (Buffer.zeros(context, side * side, "float64") for _ in range(3))
-            launch = partial(module.kernel("apply").launch, math.ceil(side * side / THREADS), THREADS, side, p, q, parts)
+            blocks = math.ceil(side * side / THREADS)
+            launch = partial(module.kernel("apply").launch, blocks, THREADS, side, p, q, parts)
             module.kernel("delay").launch(1, 1)
             for _ in range(LAUNCHES):
                 each(stream, launch)
