@@ -1581,7 +1581,8 @@ FLATCU_API int32_t fcuGraphNodeSetEnabled(uint64_t exec, uint64_t node, uint32_t
 /* Tells whether a node of an executable graph is on. Needs driver 11.6. */
 FLATCU_API int32_t fcuGraphNodeGetEnabled(uint64_t exec, uint64_t node, uint32_t *enabled);
 
-/* Queues the sending of an executable graph to the device, ahead of its first launch.
+/* Queues the sending of an executable graph to the device, ahead of its first launch. If the graph allocates, or has a
+   launch-order edge, that launch does the sending and checks the memory.
    - FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed.
    - FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed. */
 FLATCU_API int32_t fcuGraphUpload(uint64_t exec, uint64_t stream);

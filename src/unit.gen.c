@@ -556,7 +556,9 @@
 #include "debug/sanitizer.c"
 #include "driver/entries.c"
 #include "driver/entry_list.gen.c"
+#define note_record note_record_in_driver_journal
 #include "driver/journal.c"
+#undef note_record
 #undef DEFINE_JOURNALLED
 #undef INSTALL_JOURNALLED
 #undef JOURNALLED
@@ -962,11 +964,13 @@
 #define destroy_event destroy_event_in_stream_event
 #define destroy_stream destroy_stream_in_stream_event
 #define keep keep_in_stream_event
+#define note_record note_record_in_stream_event
 #define relay relay_in_stream_event
 #include "stream/event.c"
 #undef destroy_event
 #undef destroy_stream
 #undef keep
+#undef note_record
 #undef relay
 #define capacity capacity_in_stream_host_call
 #define lock lock_in_stream_host_call

@@ -41,7 +41,7 @@ bool fcu_launch_with(fcu_call *call, const fcu_object *function, const fcu_shape
     for (unsigned int i = 0; i < count; i++) {
         fcu_object *event = event_in(call, &attributes[i]);
         if (event)
-            fcu_note_record(event, stream, 0);
+            fcu_note_event_of_launch(event, stream);
     }
     return true;
 }

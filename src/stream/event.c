@@ -91,33 +91,49 @@ bool fcu_event_is_captured(fcu_object *event)
     return fcu_original(event)->companion == &captured;
 }
 
-bool fcu_note_record(fcu_object *event, CUstream stream, unsigned int flags)
+static bool mark_event(fcu_object *event, bool is_captured)
+{
+    atomic_store_explicit(&fcu_original(event)->companion, is_captured ? &captured : NULL, memory_order_release);
+    return true;
+}
+
+static bool note_record(fcu_object *event, CUstream stream, unsigned int flags)
 {
     bool capture =
         !(flags & CU_EVENT_RECORD_EXTERNAL) && stream && stream != CU_STREAM_LEGACY && fcu_is_in_capture(stream);
     if (capture)
         fcu_note_captured_event(stream);
-    atomic_store_explicit(&fcu_original(event)->companion, capture ? &captured : NULL, memory_order_release);
-    return true;
+    return mark_event(event, capture);
+}
+
+/* It takes fcu_order_lock, whose holder may be waiting for a launch to be queued. */
+static void note_captured_event_at_end(void *stream)
+{
+    fcu_note_captured_event(stream);
 }
 
 bool fcu_ready_event_for_launch(fcu_call *call, fcu_object *event, CUstream stream)
 {
     CUstream idle = NULL;
     return !fcu_is_in_capture(stream) ||
-           (fcu_relax_capture(call) && make_stream_for_call(call, &idle) &&
-            FCU_DRIVER(call, EventRecord, event->native, idle) && fcu_note_record(event, NULL, 0));
+           (fcu_at_end(call, note_captured_event_at_end, stream) && fcu_relax_capture(call) &&
+            make_stream_for_call(call, &idle) && FCU_DRIVER(call, EventRecord, event->native, idle) &&
+            mark_event(event, false));
+}
+
+void fcu_note_event_of_launch(fcu_object *event, CUstream stream)
+{
+    mark_event(event, fcu_is_in_capture(stream));
 }
 
 bool fcu_do_EventRecord(fcu_call *call, fcu_object *event, CUstream stream)
 {
-    return FCU_DRIVER(call, EventRecord, event->native, stream) && fcu_note_record(event, stream, 0);
+    return FCU_DRIVER(call, EventRecord, event->native, stream) && note_record(event, stream, 0);
 }
 
 bool fcu_do_EventRecordWithFlags(fcu_call *call, fcu_object *event, CUstream stream, unsigned int flags)
 {
-    return FCU_DRIVER(call, EventRecordWithFlags, event->native, stream, flags) &&
-           fcu_note_record(event, stream, flags);
+    return FCU_DRIVER(call, EventRecordWithFlags, event->native, stream, flags) && note_record(event, stream, flags);
 }
 
 /* The wait brings the stream into the event's capture, after which its earlier work could not be marked. */
@@ -154,12 +170,12 @@ bool fcu_do_StreamWaitEvent(fcu_call *call, uint64_t stream, uint64_t event, uin
 
 bool fcu_do_CtxRecordEvent(fcu_call *call, CUcontext context, fcu_object *event)
 {
-    return FCU_DRIVER(call, CtxRecordEvent, context, event->native) && fcu_note_record(event, NULL, 0);
+    return FCU_DRIVER(call, CtxRecordEvent, context, event->native) && note_record(event, NULL, 0);
 }
 
 bool fcu_do_GreenCtxRecordEvent(fcu_call *call, CUgreenCtx green, fcu_object *event)
 {
-    return FCU_DRIVER(call, GreenCtxRecordEvent, green, event->native) && fcu_note_record(event, NULL, 0);
+    return FCU_DRIVER(call, GreenCtxRecordEvent, green, event->native) && note_record(event, NULL, 0);
 }
 
 bool fcu_do_CtxWaitEvent(fcu_call *call, fcu_object *context, fcu_object *event)

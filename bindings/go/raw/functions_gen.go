@@ -2514,7 +2514,8 @@ func GraphNodeGetEnabled(exec uint64, node uint64, enabled *uint32) error {
 	return errorOf(C.go_fcuGraphNodeGetEnabled(C.uint64_t(exec), C.uint64_t(node), (*C.uint32_t)(unsafe.Pointer(enabled))))
 }
 
-// GraphUpload is fcuGraphUpload. Queues the sending of an executable graph to the device, ahead of its first launch.
+// GraphUpload is fcuGraphUpload. Queues the sending of an executable graph to the device, ahead of its first launch. If
+// the graph allocates, or has a launch-order edge, that launch does the sending and checks the memory.
 // FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node that is new,
 // or that copies pageable memory, uses memory that has been freed.
 func GraphUpload(exec uint64, stream uint64) error {

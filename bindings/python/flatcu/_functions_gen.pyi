@@ -567,7 +567,7 @@ def fcuGraphNodeSetEnabled(exec: int, node: int, enabled: int, /) -> int:
 def fcuGraphNodeGetEnabled(exec: int, node: int, enabled: object, /) -> int:
     'Tells whether a node of an executable graph is on.'
 def fcuGraphUpload(exec: int, stream: int, /) -> int:
-    'Queues the sending of an executable graph to the device, ahead of its first launch.'
+    'Queues the sending of an executable graph to the device, ahead of its first launch. If the graph allocates, or has a launch-order edge, that launch does the sending and checks the memory.'
 def fcuGraphLaunch(exec: int, stream: int, /) -> int:
     'Queues a run of an executable graph.'
 def fcuGraphSubmit(exec: int, stream: int, timeout_ns: int, /) -> int:

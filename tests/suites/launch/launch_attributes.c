@@ -1,7 +1,8 @@
 #include "sim/sim.h"
 #include "work.h"
 
-#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <pthread.h>
 
 #define KEY(name) FCU_OPT_LAUNCH_ATTRIBUTE_##name
 
@@ -127,6 +128,46 @@ TEST(a_captured_launchs_event_brings_in_another_stream, .alone = true)
     ck_assert_uint_eq(*word, 1);
     assert_ok(fcuGraphExecDestroy(exec));
     assert_ok(fcuGraphDestroy(graph));
+}
+
+typedef struct {
+    uint64_t launch, stream, buffer;
+    _Atomic int32_t status;
+} submitter;
+
+static void *submit_often(void *data)
+{
+    submitter *own = data;
+    for (int i = 0; i < 3000 && !own->status; i++)
+        own->status = fcuLaunchSubmit(own->launch, own->stream, PACKED(own->buffer, 4), 12, UINT64_MAX);
+    return NULL;
+}
+
+/* Nothing makes the calls on another library's capture take turns. */
+TEST(a_launch_records_its_event_in_a_capture_while_another_thread_waits_for_it, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t event = test_event(FCU_EVENT_DISABLE_TIMING), fork = test_event(FCU_EVENT_DISABLE_TIMING);
+    uint64_t marks[] = {FCU_ARG_BUFFER, 4}, increment = test_kernel("increment");
+    submitter trunk = {.stream = test_stream()}, branch = {.stream = test_stream()};
+    CUgraph graph = NULL;
+    pthread_t thread;
+    assert_ok(fcuBufferCreate(test_context(), &trunk.buffer, 16, FCU_TYPE_UNTYPED, FCU_BUFFER_ZEROED, 0, UINT64_MAX));
+    branch.buffer = trunk.buffer;
+    assert_ok(fcuLaunchCreate(&trunk.launch, increment, SHAPE_1D(1, 4), marks, 2,
+                              OPTIONS(KEY(LAUNCH_COMPLETION_EVENT_EVENT), event)));
+    assert_ok(fcuLaunchCreate(&branch.launch, increment, SHAPE_1D(1, 4), marks, 2, NO_OPTIONS));
+    assert_ok(DRIVER(cuStreamBeginCapture, 10010)((CUstream)native_of(trunk.stream), CU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_ok(fcuEventRecord(fork, trunk.stream));
+    assert_ok(fcuStreamWaitEvent(branch.stream, fork, 0));
+    ck_assert(!pthread_create(&thread, NULL, submit_often, &branch));
+    submit_often(&trunk);
+    ck_assert(!pthread_join(thread, NULL) && !trunk.status && !branch.status);
+    assert_ok(fcuEventRecord(fork, branch.stream));
+    assert_ok(fcuStreamWaitEvent(trunk.stream, fork, 0));
+    assert_ok(DRIVER(cuStreamEndCapture, 10000)((CUstream)native_of(trunk.stream), &graph));
+    assert_ok(DRIVER(cuGraphDestroy, 10000)(graph));
+    assert_ok(fcuBufferDestroy(trunk.buffer));
 }
 
 TEST(a_captured_launch_gives_its_device_node)
