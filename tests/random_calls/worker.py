@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from episodes import Episodes
-from inventor import Description
+from inventor import Description, Entry
 from steps import Caller, Journal, Step
 
 DESCRIPTION = Path(__file__).resolve().parents[2] / "api" / "flatcu.json"
@@ -66,11 +66,14 @@ def explore(
         episodes.play(groups)
 
 
-def refuse_ipc_on_the_simulator() -> None:
-    """It would open a made-up address, where a real driver refuses a handle of the process's own."""
+def suit_the_driver(whole: Entry) -> None:
     if fail := getattr(ctypes.CDLL(os.environ.get("FLATCU_DRIVER")), "flatcu_sim_fail", None):
+        # The simulator would open a made-up address, where a real driver refuses a handle of the process's own.
         fail.argtypes = [ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64, ctypes.c_int32]
         fail(b"cuIpcOpenMemHandle", 0, 2**64 - 1, INVALID_CONTEXT)
+    else:
+        # A checkpoint reaches beyond the process, and a GPU is often shared.
+        whole["functions"] = [each for each in whole["functions"] if each["group"] != "checkpoint"]
 
 
 def main() -> None:
@@ -78,7 +81,7 @@ def main() -> None:
     whole = json.loads(DESCRIPTION.read_text(encoding="utf-8"))
     signal.alarm(3 * HANG_SECONDS)
     os.environ.update(NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", NCCL_RAS_ENABLE="0")
-    refuse_ipc_on_the_simulator()
+    suit_the_driver(whole)
     caller = Caller(whole["functions"])
     # Queued work may use its memory until the process is gone.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(caller))
