@@ -89,12 +89,7 @@ TEST(changing_a_host_node_of_another_librarys_executable_graph, .alone = true, .
 static void change_an_imported_node(host_graph *subject, shared_word *word)
 {
     CUgraph graph = NULL;
-    CUgraphNode native = NULL;
-    uint64_t node;
-    assert_ok(DRIVER(cuGraphCreate, 10000)(&graph, 0));
-    assert_ok(
-        DRIVER(cuGraphAddHostNode, 10000)(&native, graph, NULL, 0, &(CUDA_HOST_NODE_PARAMS){.fn = count_callback}));
-    assert_ok(fcuHandleImport(0, &node, FCU_HANDLE_GRAPH_NODE, ADDRESS(native)));
+    uint64_t node = import_a_host_node_alone(&graph);
     assert_ok(fcuGraphHostNodeSetParams(node, OPTIONS(HOST_KEYS(word))));
     assert_ok(fcuHandleForget(node));
     uint64_t exec = instantiate_elsewhere(graph);

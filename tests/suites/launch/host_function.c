@@ -105,16 +105,6 @@ TEST(changing_a_copy_of_a_host_node_leaves_the_others_their_function)
     ck_assert(words[0] == 1 && words[1] == 1 && words[2] == 1);
 }
 
-static uint64_t import_a_host_node_alone(CUgraph *graph)
-{
-    CUgraphNode native = NULL;
-    uint64_t node;
-    ck_assert(test_context() && !DRIVER(cuGraphCreate, 10000)(graph, 0));
-    assert_ok(DRIVER(cuGraphAddHostNode, 10000)(&native, *graph, NULL, 0, &(CUDA_HOST_NODE_PARAMS){.fn = times_ten}));
-    assert_ok(fcuHandleImport(0, &node, FCU_HANDLE_GRAPH_NODE, ADDRESS(native)));
-    return node;
-}
-
 static void try_the_driver(void *status)
 {
     *(shared_word *)status = (uint32_t)fcuStreamQuery(0);

@@ -1,3 +1,4 @@
+#include "graph_tools.h"
 #include "sim/sim.h"
 #include "work.h"
 
@@ -109,7 +110,7 @@ TEST(a_captured_launchs_event_brings_in_another_stream, .alone = true)
 {
     skip_unless_clusters();
     skip_unless_driver(12030);
-    uint64_t stream = test_stream(), branch = test_stream(), empty = test_kernel("empty"), graph, exec;
+    uint64_t stream = test_stream(), branch = test_stream(), empty = test_kernel("empty"), graph;
     uint64_t event = test_event(FCU_EVENT_DISABLE_TIMING), joined = test_event(FCU_EVENT_DISABLE_TIMING);
     shared_word *word = shared_memory(sizeof *word);
     assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_GLOBAL));
@@ -122,9 +123,8 @@ TEST(a_captured_launchs_event_brings_in_another_stream, .alone = true)
     assert_ok(fcuEventRecord(joined, branch));
     assert_ok(fcuStreamWaitEvent(stream, joined, 0));
     assert_ok(fcuStreamEndCapture(stream, &graph));
-    assert_ok(fcuGraphInstantiate(test_context(), &exec, graph, 0));
-    assert_ok(fcuGraphLaunch(exec, stream));
-    assert_ok(fcuStreamSynchronize(stream));
+    uint64_t exec = instantiate(graph);
+    run_on(stream, exec);
     ck_assert_uint_eq(*word, 1);
     assert_ok(fcuGraphExecDestroy(exec));
     assert_ok(fcuGraphDestroy(graph));

@@ -34,6 +34,17 @@ uint64_t instantiate(uint64_t graph)
     return exec;
 }
 
+uint64_t import_a_host_node_alone(CUgraph *graph)
+{
+    CUgraphNode native = NULL;
+    CUDA_HOST_NODE_PARAMS params = {.fn = count_callback};
+    uint64_t node;
+    ck_assert(test_context() && !DRIVER(cuGraphCreate, 10000)(graph, 0));
+    assert_ok(DRIVER(cuGraphAddHostNode, 10000)(&native, *graph, NULL, 0, &params));
+    assert_ok(fcuHandleImport(0, &node, FCU_HANDLE_GRAPH_NODE, ADDRESS(native)));
+    return node;
+}
+
 uint64_t add_empty(uint64_t graph, const uint64_t *dependencies, uint64_t count)
 {
     uint64_t node;

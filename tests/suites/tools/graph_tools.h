@@ -4,6 +4,8 @@
 
 #include "work.h"
 
+#include <cudaTypedefs.h>
+
 /* dependencies, count */
 #define AFTER(...) (const uint64_t[]){__VA_ARGS__}, LENGTH(((const uint64_t[]){__VA_ARGS__}))
 #define FIRST NULL, 0
@@ -32,6 +34,9 @@ void count_callback(void *word);
 /* Both are destroyed when the test ends, unless the test has done that. */
 uint64_t test_graph(void);
 uint64_t instantiate(uint64_t graph);
+
+/* The one node of a graph that the bare driver makes, and that the caller destroys. */
+uint64_t import_a_host_node_alone(CUgraph *graph);
 
 uint64_t add_empty(uint64_t graph, const uint64_t *dependencies, uint64_t count);
 /* A kernel node that stores the value in the word. */
