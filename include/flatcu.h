@@ -378,7 +378,7 @@ FLATCU_API int32_t fcuCheckpointOperationComplete(uint64_t operation);
 
 /* Loads NCCL, and gives its version, as 22809 for 2.28.9. May block.
    - FCU_ERROR_TOOLKIT_NOT_FOUND: No NCCL is installed where flatcu looks.
-   - FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than 2.19, or could not be loaded. */
+   - FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than 2.22, or could not be loaded. */
 FLATCU_API int32_t fcuCommGetVersion(int32_t *version);
 
 /* Gives this process's place among those that torchrun, mpirun or srun has started. With none of them, it is rank 0 of

@@ -7,7 +7,9 @@
 
 #include "../memory/allocation.h"
 
-enum { SIMULATED_RELEASE = 22809, MOST_RANKS = 256 };
+enum { MOST_RANKS = 256 };
+
+_Atomic int sim_nccl_release = 22809;
 
 static pthread_mutex_t warning_lock = PTHREAD_MUTEX_INITIALIZER;
 static char warning[SIM_LOG_LINE_SIZE];
@@ -42,7 +44,7 @@ const char *ncclGetErrorString(int result)
 
 int ncclGetVersion(int *version)
 {
-    *version = SIMULATED_RELEASE;
+    *version = sim_nccl_release;
     return 0;
 }
 
@@ -121,10 +123,10 @@ int ncclCommInitRankConfig(fcu_nccl_comm *made, int size, fcu_nccl_id id, int ra
         return sim_nccl_warn(SIM_NCCL_CUDA_ERROR, "CUDA failure %d", (int)status);
     memcpy(&name, id.bytes, sizeof name);
     fcu_nccl_comm comm = comm_new(context, name, size, rank);
-    comm->references++;
+    comm->visitors++;
     __atomic_store_n(made, comm, __ATOMIC_SEQ_CST);
     result = sim_comm_connect(comm, NULL, identify_device(context));
-    sim_comm_release(comm);
+    comm->visitors--;
     return result;
 }
 
@@ -151,9 +153,9 @@ int ncclCommSplit(fcu_nccl_comm parent, int color, int key, fcu_nccl_comm *made,
 {
     int result = check_config(config);
     *made = NULL;
-    parent->references++;
+    parent->visitors++;
     result = result ? result : split(parent, color, key, made);
-    sim_comm_release(parent);
+    parent->visitors--;
     return result;
 }
 
@@ -177,6 +179,8 @@ int ncclCommGetAsyncError(fcu_nccl_comm comm, int *error)
 
 int ncclCommDestroy(fcu_nccl_comm comm)
 {
+    if (comm->visitors)
+        sim_crash("a communicator is freed while another thread is in a call with it");
     pthread_mutex_lock(&sim_lock);
     sim_work_wait(comm->latest);
     sim_work_release(comm->latest);
@@ -184,15 +188,6 @@ int ncclCommDestroy(fcu_nccl_comm comm)
     pthread_mutex_unlock(&sim_lock);
     sim_comm_release(comm);
     return 0;
-}
-
-_Atomic uint64_t sim_nccl_aborts;
-
-int ncclCommAbort(fcu_nccl_comm comm)
-{
-    sim_nccl_aborts++;
-    comm->is_aborted = true;
-    return ncclCommDestroy(comm);
 }
 
 int ncclCommRegister(fcu_nccl_comm comm, void *memory, size_t bytes, void **handle)

@@ -38,6 +38,7 @@ typedef struct {
 struct ncclComm {
     _Atomic size_t references;
     _Atomic bool is_aborted;
+    _Atomic size_t visitors; /* threads that are in a call which waits for other ranks */
     _Atomic int error;
     uint64_t name;
     int rank, size, splits;
@@ -55,6 +56,7 @@ struct ncclComm {
 int sim_nccl_warn(int result, const char *format, ...) SIM_PRINTF(2);
 
 extern _Atomic uint64_t sim_nccl_aborts;
+extern _Atomic int sim_nccl_release;
 void sim_comm_release(fcu_nccl_comm comm);
 
 /* The next three wait without sim_lock, and return NCCL's results. */

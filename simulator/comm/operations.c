@@ -27,6 +27,7 @@ typedef SIM_LIST(SimTransfer) Transfers;
 static _Thread_local struct {
     int depth, result;
     SIM_LIST(Batch *) batches;
+    SIM_LIST(fcu_nccl_comm) aborted;
 } group;
 
 static size_t share_of(const Step *step)
@@ -206,15 +207,34 @@ int ncclGroupEnd(void)
 {
     if (--group.depth)
         return 0;
+    for (size_t i = 0; i < group.batches.count; i++)
+        group.batches.items[i]->comm->visitors++;
     int result = group.result ? group.result : greet_all(false);
     result = result ? result : greet_all(true);
+    for (size_t i = 0; i < group.batches.count; i++)
+        group.batches.items[i]->comm->visitors--;
     pthread_mutex_lock(&sim_lock);
     for (size_t i = 0; i < group.batches.count; i++)
         result = submit(group.batches.items[i], result);
     pthread_mutex_unlock(&sim_lock);
+    for (size_t i = 0; i < group.aborted.count; i++)
+        ncclCommDestroy(group.aborted.items[i]);
     free((void *)group.batches.items);
+    free((void *)group.aborted.items);
     memset(&group, 0, sizeof group);
     return result;
+}
+
+_Atomic uint64_t sim_nccl_aborts;
+
+/* The communicator is freed only as the group ends. */
+int ncclCommAbort(fcu_nccl_comm comm)
+{
+    sim_nccl_aborts++;
+    comm->is_aborted = true;
+    ncclGroupStart();
+    SIM_APPEND(group.aborted, comm);
+    return ncclGroupEnd();
 }
 
 static Batch *batch_for(fcu_nccl_comm comm, CUstream stream)

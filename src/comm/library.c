@@ -20,7 +20,10 @@ static bool resolve_nccl(fcu_call *call, fcu_library *library, const char *path)
     FCU_NCCL_FUNCTIONS(FCU_RESOLVE_NCCL)
 #undef FCU_RESOLVE_NCCL
     if (!is_whole || found.GetVersion(&version) || version < FCU_NCCL_OLDEST)
-        return fcu_fail(call, FCU_ERROR_TOOLKIT_LOAD_FAILED, "%s is not NCCL 2.19 or later. Install a newer one.",
+        return fcu_fail(call, FCU_ERROR_TOOLKIT_LOAD_FAILED,
+                        "%s is not NCCL 2.22 or later, and an older one can crash when a rank fails. Replace it, from "
+                        "NVIDIA's wheels or from conda-forge, which has builds for CUDA 11 too. Or name a newer "
+                        "one's folder with fcuToolkitAddRoot, before any NCCL is loaded.",
                         path);
     fcu_nccl = found;
     nccl_version = version;

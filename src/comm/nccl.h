@@ -4,7 +4,9 @@
 
 #include <stddef.h>
 
-enum { FCU_NCCL_OLDEST = 21900, FCU_NCCL_CONFIG_VERSION = 22800 };
+/* An older one takes no abort in a group, and so frees a communicator under the thread that a timeout breaks off. */
+enum { FCU_NCCL_OLDEST = 22200 };
+enum { FCU_NCCL_CONFIG_VERSION = 22800 };
 #define FCU_NCCL_CONFIG_MAGIC 0xcafebeefU
 #define FCU_NCCL_UNSET (-2147483647 - 1)
 

@@ -68,6 +68,11 @@ uint64_t flatcu_sim_nccl_aborts(void)
 {
     return sim_nccl_aborts;
 }
+
+void flatcu_sim_set_nccl_release(int32_t version)
+{
+    sim_nccl_release = version;
+}
 #endif
 
 uint64_t flatcu_sim_pinned_bytes(void)

@@ -27,6 +27,9 @@ void flatcu_sim_await_destructors(void);
 /* How often ncclCommAbort has been called. */
 uint64_t flatcu_sim_nccl_aborts(void);
 
+/* What ncclGetVersion gives. */
+void flatcu_sim_set_nccl_release(int32_t version);
+
 /* Live objects of a driver type ("CUstream"), or "allocation"; NULL counts all. */
 uint64_t flatcu_sim_live_objects(const char *kind);
 uint64_t flatcu_sim_pinned_bytes(void);

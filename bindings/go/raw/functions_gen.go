@@ -973,7 +973,7 @@ func CheckpointOperationComplete(operation uint64) error {
 
 // CommGetVersion is fcuCommGetVersion. Loads NCCL, and gives its version, as 22809 for 2.28.9. May block.
 // FCU_ERROR_TOOLKIT_NOT_FOUND: No NCCL is installed where flatcu looks. FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than
-// 2.19, or could not be loaded.
+// 2.22, or could not be loaded.
 func CommGetVersion(version *int32) error {
 	return errorOf(C.go_fcuCommGetVersion((*C.int32_t)(unsafe.Pointer(version))))
 }

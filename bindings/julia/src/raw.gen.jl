@@ -100,7 +100,7 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 48 fcuCheckpointOperationGetMemory(operation::UInt64, addresses::Ptr{UInt64}, sizes::Ptr{UInt64}, streams::Ptr{UInt64}, capacity::UInt64, count::Ptr{UInt64})
 "Waits for the operation's streams, and finishes it. Its handle, its streams and its addresses end here. May block. Needs driver 13.4."
 @entry 49 fcuCheckpointOperationComplete(operation::UInt64)
-"Loads NCCL, and gives its version, as 22809 for 2.28.9. May block. FCU_ERROR_TOOLKIT_NOT_FOUND: No NCCL is installed where flatcu looks. FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than 2.19, or could not be loaded."
+"Loads NCCL, and gives its version, as 22809 for 2.28.9. May block. FCU_ERROR_TOOLKIT_NOT_FOUND: No NCCL is installed where flatcu looks. FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than 2.22, or could not be loaded."
 @entry 50 fcuCommGetVersion(version::Ptr{Int32})
 "Gives this process's place among those that torchrun, mpirun or srun has started. With none of them, it is rank 0 of 1. Needs no driver. local_rank: Its number on this machine, which usually chooses the device. FCU_ERROR_INVALID_VALUE: A launcher's variable has no sensible value."
 @entry 51 fcuCommGetLaunchInfo(rank::Ptr{Int32}, size::Ptr{Int32}, local_rank::Ptr{Int32})

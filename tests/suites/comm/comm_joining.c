@@ -1,5 +1,6 @@
 /* How ranks learn their place and find each other, and what happens if one never arrives. */
 #include "../tools/comm_tools.h"
+#include "sim/sim.h"
 
 #include <glob.h>
 #include <time.h>
@@ -191,13 +192,29 @@ TEST(a_reset_ends_a_communicator_that_has_not_joined_before_it_returns, .alone =
 
 TEST(a_communicator_can_be_aborted_at_any_moment_of_joining, .alone = true, .once = true)
 {
-    skip_unless_gpu();
+    char id[FCU_COMM_ID_SIZE];
     skip_unless_nccl();
     uint64_t context = context_of_device(0), comm;
-    for (long pause = 0; pause < 400; pause = 2 * pause + 1) {
-        assert_ok(fcuCommInitFromFile(context, &comm, 1, scratch_path("id"), 0, NO_OPTIONS));
-        nanosleep(&(struct timespec){.tv_nsec = pause * (long)MILLISECONDS}, NULL);
-        assert_ok(fcuCommAbort(comm));
+    /* The second rank never comes. */
+    for (int32_t size = 1; size <= 2; size++) {
+        for (long pause = 0; pause < (on_gpu() ? 400 : 20); pause = 2 * pause + 1) {
+            assert_ok(fcuCommGetUniqueId(id, sizeof id));
+            assert_ok(fcuCommInitRank(context, &comm, size, id, sizeof id, 0, NO_OPTIONS));
+            nanosleep(&(struct timespec){.tv_nsec = pause * (long)MILLISECONDS}, NULL);
+            assert_ok(fcuCommAbort(comm));
+        }
     }
     assert_ints(int_buffer(context, INTS(3)), 3);
+    assert_ok(fcuDevicePrimaryCtxReset(0));
+}
+
+TEST(an_nccl_that_cannot_be_aborted_safely_is_refused, .alone = true, .once = true)
+{
+    int32_t version;
+    skip_unless_simulator();
+    SIM(set_nccl_release)(22105);
+    assert_fails(FCU_ERROR_TOOLKIT_LOAD_FAILED, fcuCommGetVersion(&version), "2.22 or later", "conda-forge");
+    SIM(set_nccl_release)(22203);
+    assert_ok(fcuCommGetVersion(&version));
+    ck_assert_int_eq(version, 22203);
 }

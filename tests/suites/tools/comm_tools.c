@@ -9,7 +9,7 @@ void skip_unless_nccl(void)
     if (on_gpu() && fcuCommGetVersion(&version) == FCU_ERROR_TOOLKIT_NOT_FOUND)
         skip("NCCL is not installed");
     assert_ok(fcuCommGetVersion(&version));
-    ck_assert_int_ge(version, 21900);
+    ck_assert_int_ge(version, 22200);
 }
 
 static void release_device(void *device)

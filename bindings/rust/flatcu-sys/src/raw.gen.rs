@@ -114,7 +114,7 @@ functions! {
     fn fcuCheckpointOperationGetMemory(operation: u64, addresses: *mut u64, sizes: *mut u64, streams: *mut u64, capacity: u64, count: *mut u64);
     /// Waits for the operation's streams, and finishes it. Its handle, its streams and its addresses end here. May block. Needs driver 13.4.
     fn fcuCheckpointOperationComplete(operation: u64);
-    /// Loads NCCL, and gives its version, as 22809 for 2.28.9. May block. FCU_ERROR_TOOLKIT_NOT_FOUND: No NCCL is installed where flatcu looks. FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than 2.19, or could not be loaded.
+    /// Loads NCCL, and gives its version, as 22809 for 2.28.9. May block. FCU_ERROR_TOOLKIT_NOT_FOUND: No NCCL is installed where flatcu looks. FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than 2.22, or could not be loaded.
     fn fcuCommGetVersion(version: *mut i32);
     /// Gives this process's place among those that torchrun, mpirun or srun has started. With none of them, it is rank 0 of 1. Needs no driver. local_rank: Its number on this machine, which usually chooses the device. FCU_ERROR_INVALID_VALUE: A launcher's variable has no sensible value.
     fn fcuCommGetLaunchInfo(rank: *mut i32, size: *mut i32, local_rank: *mut i32);
