@@ -14,11 +14,21 @@ static bool note_first_context(const fcu_call *call, fcu_object *exec)
     return true;
 }
 
-bool fcu_do_GraphUpload(fcu_call *call, fcu_object *exec, CUstream stream)
+/* Another library's may have any of the nodes that crash an upload, and needs one only for a launch from the device. */
+static bool skips_upload(fcu_object *exec)
 {
     const fcu_exec_state *state = fcu_exec_state_of(exec);
+    cuuint64_t flags = 0;
+    if (state)
+        return state->skips_upload;
+    (void)FCU_TRY(GraphExecGetFlags, exec->native, &flags);
+    return !(flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+}
+
+bool fcu_do_GraphUpload(fcu_call *call, fcu_object *exec, CUstream stream)
+{
     return fcu_exec_pin_uses(call, exec) &&
-           ((state && state->skips_upload) ||
+           (skips_upload(exec) ||
             (fcu_exec_need_addresses(call, exec) && FCU_DRIVER(call, GraphUpload, exec->native, stream) &&
              note_first_context(call, exec)));
 }

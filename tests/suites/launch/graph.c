@@ -1,5 +1,8 @@
 /* The shape of graphs, and who owns their parts. */
 #include "graph_tools.h"
+#include "sim/sim.h"
+
+#include <cudaTypedefs.h>
 
 #define PROGRAMMATIC_EDGE (FCU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC | FCU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC << 16)
 
@@ -244,6 +247,37 @@ TEST(a_graph_with_an_edge_from_a_kernels_start_can_be_uploaded)
         assert_ok(fcuGraphExecDestroy(exec));
     }
     ck_assert(words[0] == 7 && words[1] == 4);
+}
+
+static uint64_t instantiate_elsewhere(uint64_t graph, uint64_t flags, CUgraphExec *theirs)
+{
+    uint64_t native, imported;
+    assert_ok(fcuHandleNative(&native, graph));
+    assert_ok(fcuCtxPushCurrent(test_context()));
+    ck_assert_int_eq(DRIVER(cuGraphInstantiateWithFlags, 11040)(theirs, (CUgraph)(uintptr_t)native, flags), 0);
+    assert_ok(fcuCtxPopCurrent(NULL));
+    assert_ok(fcuHandleImport(test_context(), &imported, FCU_HANDLE_GRAPH_EXEC, ADDRESS(*theirs)));
+    return imported;
+}
+
+TEST(another_librarys_graph_is_uploaded_only_for_the_device)
+{
+    skip_unless_driver(12030);
+    shared_word *words = shared_memory(2 * sizeof *words);
+    for (int is_for_device = 0; is_for_device < 2; is_for_device++) {
+        CUgraphExec theirs;
+        uint64_t edge = FCU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER, stream = test_stream(), graph = test_graph();
+        uint64_t first = add_fill(graph, words, 7 + is_for_device), second = add_fill(graph, words + 1, 9);
+        uint64_t uploads = on_simulator() ? SIM(calls)("cuGraphUpload") : 0;
+        assert_ok(fcuGraphAddDependencies(graph, &first, &second, is_for_device ? NULL : &edge, 1));
+        uint64_t exec = instantiate_elsewhere(graph, is_for_device * FCU_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH, &theirs);
+        assert_ok(fcuGraphUpload(exec, stream));
+        ck_assert(!on_simulator() || SIM(calls)("cuGraphUpload") == uploads + is_for_device);
+        run_on(stream, exec);
+        ck_assert_uint_eq(words[0], 7 + is_for_device);
+        assert_ok(fcuHandleForget(exec));
+        ck_assert_int_eq(DRIVER(cuGraphExecDestroy, 10000)(theirs), 0);
+    }
 }
 
 TEST(a_programmatic_edge_to_a_wait_is_refused)
