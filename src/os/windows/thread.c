@@ -154,13 +154,33 @@ static void NTAPI hear_loader(void *module, DWORD event, void *reserved)
    so hooks run before the C runtime, in .CRT$XLD, frees the thread's variables. */
 __attribute__((used, section(".CRT$XLB"))) static const PIMAGE_TLS_CALLBACK loader_callback = hear_loader;
 
-/* A thread's last code runs under the loader's lock here, where it must not wait. */
-bool fcu_before_thread_cleanup(void (*run)(void *unused))
+static _Thread_local void (*before_cleanup)(void *unused);
+
+/* The system also calls this for a fiber that another thread deletes, and at the process's end, when the driver's
+   threads are gone. */
+static void NTAPI hear_fiber_end(void *thread)
 {
-    (void)run;
-    return false;
+    typedef BOOLEAN(NTAPI * question)(void);
+    question is_exiting =
+        (question)(void (*)(void))GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "RtlDllShutdownInProgress");
+    if ((uintptr_t)thread == GetCurrentThreadId() && is_exiting && !is_exiting())
+        before_cleanup(NULL);
 }
 
+/* A fiber's variables end before the loader takes its lock, under which nothing may wait or call the driver. */
+bool fcu_before_thread_cleanup(void (*run)(void *unused))
+{
+    static fcu_mutex creation = FCU_MUTEX_INIT;
+    static DWORD key = FLS_OUT_OF_INDEXES;
+    fcu_lock(&creation);
+    key = key == FLS_OUT_OF_INDEXES ? FlsAlloc(hear_fiber_end) : key;
+    bool is_set = key != FLS_OUT_OF_INDEXES && FlsSetValue(key, (void *)(uintptr_t)GetCurrentThreadId());
+    fcu_unlock(&creation);
+    before_cleanup = run;
+    return is_set;
+}
+
+/* The loader tells each library of the thread's end itself. */
 void fcu_skip_thread_cleanup(void (*use_library)(void))
 {
     (void)use_library;

@@ -1,5 +1,7 @@
 #include "work.h"
 
+#include <time.h>
+
 static void free_shared(void *memory)
 {
     (void)fcuCtxSynchronize(test_context());
@@ -46,6 +48,12 @@ shared_word *hold_stream(uint64_t stream)
 void queue_increment(uint64_t stream, shared_word *word)
 {
     assert_ok(fcuLaunchKernel(test_kernel("increment"), SHAPE_1D(1, 1), stream, ARGS(ADDRESS(word), 1)));
+}
+
+void count_slowly(void *word)
+{
+    nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECONDS}, NULL);
+    ++*(shared_word *)word;
 }
 
 void queue_trap(uint64_t stream)

@@ -20,6 +20,8 @@ shared_word *hold_stream(uint64_t stream);
 /* Queues a kernel that adds 1 to the word. */
 void queue_increment(uint64_t stream, shared_word *word);
 void queue_trap(uint64_t stream);
+/* A host function that adds 1 to the word, after some milliseconds. */
+void count_slowly(void *word);
 
 /* Waits some seconds for a notifier's descriptor. */
 bool becomes_readable(uint64_t notifier);
