@@ -241,6 +241,7 @@
 #include "memory/range_attribute.h"
 #include "memory/reservations.h"
 #include "memory/virtual_memory.h"
+#include "memory/watched_frees.h"
 #include "os/beacon.h"
 #include "os/bulk_copy.h"
 #include "os/compiler.h"
@@ -941,6 +942,7 @@
 #include "memory/texture.c"
 #undef name_of
 #include "memory/virtual_memory.c"
+#include "memory/watched_frees.c"
 #include "os/bulk_copy.c"
 #include "os/file.c"
 #ifndef FCU_WRAPPED_APART

@@ -58,7 +58,9 @@ SIM_MODEL(cuMemPoolDestroy, 11020, CUmemoryPool pool)
 {
     CUdevice ordinal = pool->device->ordinal;
     SIM_REQUIRE(pool != default_pools[ordinal] && !pool->destroyed);
-    SIM_REQUIRE(!pool->imported || !pool->attributes[CU_MEMPOOL_ATTR_USED_MEM_CURRENT]);
+    SIM_REQUIRE(!pool->imported || pool->attributes[CU_MEMPOOL_ATTR_USED_MEM_CURRENT] == pool->leaving);
+    if (pool->leaving)
+        sim_crash("a pool is destroyed while a free of its memory is queued");
     if (chosen_pools[ordinal] == pool)
         chosen_pools[ordinal] = NULL;
     pool->destroyed = true;

@@ -6,6 +6,7 @@
 #include "handles/lifetime.h"
 #include "handles/pin.h"
 #include "memory/pool.h"
+#include "memory/watched_frees.h"
 #include "os/memory.h"
 #include "os/thread.h"
 
@@ -16,6 +17,7 @@ typedef enum { PLAIN_POOL, UNTRIMMED_POOL, IMPORTED_POOL } pool_kind;
 typedef struct {
     fcu_attachment attachment;
     pool_kind kind; /* an export changes it, under the lock */
+    bool is_shareable;
     CUmemLocation location;
     CUmemAllocationType type;
     CUresult refusal; /* of an export, by the system; under the lock */
@@ -24,6 +26,7 @@ typedef struct {
 typedef struct lingering {
     CUmemoryPool pool;
     pool_kind kind;
+    bool is_shareable;
     struct lingering *next;
 } lingering;
 
@@ -48,14 +51,18 @@ static bool is_zero(CUmemoryPool pool, CUmemPool_attribute attribute)
    is right about both, where it works. */
 static bool is_empty(CUmemoryPool pool, pool_kind kind)
 {
-    return (kind == UNTRIMMED_POOL && is_zero(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT)) ||
+    return (kind == UNTRIMMED_POOL && is_zero(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT) &&
+            fcu_watched_frees_are_over()) ||
            (FCU_TRY(MemPoolTrimTo, pool, 0) == CUDA_SUCCESS && is_zero(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT));
 }
 
-/* The driver itself refuses to destroy an imported pool too early. */
-static CUresult destroy_if_empty(CUmemoryPool pool, pool_kind kind)
+/* The driver itself refuses to destroy an imported pool whose memory is allocated. */
+static CUresult destroy_if_empty(CUmemoryPool pool, pool_kind kind, bool is_shareable)
 {
-    return kind == IMPORTED_POOL || is_empty(pool, kind) ? FCU_TRY(MemPoolDestroy, pool) : CUDA_ERROR_INVALID_VALUE;
+    bool may_end = kind == IMPORTED_POOL ? fcu_watched_frees_are_over() : is_empty(pool, kind);
+    CUresult status = may_end ? FCU_TRY(MemPoolDestroy, pool) : CUDA_ERROR_INVALID_VALUE;
+    fcu_shareable_pools -= is_shareable && status != CUDA_ERROR_INVALID_VALUE;
+    return status;
 }
 
 static int32_t try_again(const uint64_t *arguments)
@@ -66,8 +73,10 @@ static int32_t try_again(const uint64_t *arguments)
     fcu_lock(&lock);
     lingering **link = link_to(FCU_AS_NATIVE(arguments[0]));
     lingering *entry = *link;
-    bool stays = destroy_if_empty(entry->pool, entry->kind) == CUDA_ERROR_INVALID_VALUE;
-    bool has_only_queued_frees = stays && is_zero(entry->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
+    bool stays = destroy_if_empty(entry->pool, entry->kind, entry->is_shareable) == CUDA_ERROR_INVALID_VALUE;
+    bool has_only_queued_frees =
+        stays && (entry->kind == IMPORTED_POOL ? !fcu_watched_frees_are_over()
+                                               : is_zero(entry->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT));
     if (!stays) {
         *link = entry->next;
         fcu_free(entry);
@@ -99,7 +108,8 @@ static CUresult destroy_pool(fcu_object *object)
     pool_origin *origin = (pool_origin *)object->attachment;
     if (origin->kind != IMPORTED_POOL)
         stop_being_current(pool, origin);
-    CUresult status = origin->refusal ? CUDA_ERROR_INVALID_VALUE : destroy_if_empty(pool, origin->kind);
+    CUresult status =
+        origin->refusal ? CUDA_ERROR_INVALID_VALUE : destroy_if_empty(pool, origin->kind, origin->is_shareable);
     if (status != CUDA_ERROR_INVALID_VALUE)
         return status;
 
@@ -111,7 +121,7 @@ static CUresult destroy_pool(fcu_object *object)
     if (!entry)
         return CUDA_ERROR_OUT_OF_MEMORY;
     fcu_lock(&lock);
-    *entry = (lingering){pool, origin->kind, first_lingering};
+    *entry = (lingering){pool, origin->kind, origin->is_shareable, first_lingering};
     first_lingering = entry;
     fcu_unlock(&lock);
     return (CUresult)try_again(&(uint64_t){(uintptr_t)pool});
@@ -125,15 +135,21 @@ static void drop_origin(fcu_attachment *origin)
 bool fcu_adopt_pool(fcu_call *call, CUmemoryPool native, const CUmemPoolProps *properties, uint64_t *handle)
 {
     fcu_resume(FCU_AWAITS_FREE);
+    fcu_resume(FCU_AWAITS_WAIT);
     pool_origin *origin = fcu_malloc(sizeof *origin);
     if (!origin) {
         (void)FCU_TRY(MemPoolDestroy, native);
         return fcu_fail_out_of_memory(call);
     }
-    bool is_untrimmed = properties && properties->handleTypes && fcu_driver_version() < FCU_TRIMS_EXPORTABLE_POOLS;
-    pool_kind kind = is_untrimmed ? UNTRIMMED_POOL : PLAIN_POOL;
-    *origin = properties ? (pool_origin){{drop_origin}, kind, properties->location, properties->allocType, CUDA_SUCCESS}
-                         : (pool_origin){.attachment = {drop_origin}, .kind = IMPORTED_POOL};
+    *origin = (pool_origin){.attachment = {drop_origin}, .kind = IMPORTED_POOL, .is_shareable = true};
+    if (properties) {
+        origin->is_shareable = properties->handleTypes;
+        bool is_untrimmed = origin->is_shareable && fcu_driver_version() < FCU_TRIMS_EXPORTABLE_POOLS;
+        origin->kind = is_untrimmed ? UNTRIMMED_POOL : PLAIN_POOL;
+        origin->location = properties->location;
+        origin->type = properties->allocType;
+    }
+    fcu_shareable_pools += origin->is_shareable;
     fcu_creation creation = {FCU_HANDLE_MEMORY_POOL, native, .destroy = destroy_pool,
                              .attachment = &origin->attachment};
     return fcu_adopt(call, creation, handle);

@@ -5,6 +5,7 @@
 #include "memory/graph_memory.h"
 #include "memory/pool.h"
 #include "memory/queued_frees.h"
+#include "memory/watched_frees.h"
 #include "stream/barrier.h"
 #include "stream/registry.h"
 
@@ -65,7 +66,7 @@ static bool free_after_capture(fcu_call *call, CUdeviceptr address, CUstream str
     return postpone_free(call, address, handle, FCU_AWAITS_CAPTURE_END);
 }
 
-static bool free_in_order(fcu_call *call, CUdeviceptr address, CUstream stream)
+static bool free_in_order(fcu_call *call, CUdeviceptr address, CUstream stream, uint64_t handle)
 {
     if (!address)
         return true;
@@ -80,7 +81,8 @@ static bool free_in_order(fcu_call *call, CUdeviceptr address, CUstream stream)
         CUresult status = fcu_driver.MemFreeAsync(address, stream);
         return status == CUDA_ERROR_INVALID_VALUE ? free_after_capture(call, address, stream) : fcu_check(call, status);
     }
-    if (!fcu_need_allocated(call, address) || !fcu_free_in_stream(call, address, stream))
+    if (!fcu_need_allocated(call, address) || !(fcu_shareable_pools ? fcu_free_under_watch(call, address, handle)
+                                                                    : fcu_free_in_stream(call, address, stream)))
         return false;
     fcu_resume(FCU_AWAITS_FREE);
     return true;
@@ -107,7 +109,7 @@ static int32_t free_on_held_stream(const uint64_t *arguments)
     if (fcu_begin(&call, "fcuMemFreeAsync", FCU_BEGIN_FINALIZER)) {
         call.context = stream->context;
         if (fcu_enter(&call) && fcu_relax_capture(&call))
-            free_in_order(&call, arguments[0], stream->native);
+            free_in_order(&call, arguments[0], stream->native, stream->handle);
     }
     int32_t status = fcu_end(&call);
     fcu_let_go(stream);
@@ -142,7 +144,7 @@ bool fcu_do_MemFreeAsync(fcu_call *call, uint64_t address, uint64_t stream)
         return false;
     if (fcu_in_callback())
         return free_after_callback(call, address, stream);
-    return fcu_enter(call) && fcu_relax_capture(call) && free_in_order(call, address, native);
+    return fcu_enter(call) && fcu_relax_capture(call) && free_in_order(call, address, native, stream);
 }
 
 bool fcu_do_MemAllocAsync(fcu_call *call, CUdeviceptr *address, size_t bytes, CUstream stream)

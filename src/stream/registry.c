@@ -1,6 +1,7 @@
 #include "stream/registry.h"
 
 #include "os/memory.h"
+#include "stream/barrier.h"
 #include "stream/calls.gen.h"
 
 fcu_streams *fcu_all_streams;
@@ -88,11 +89,21 @@ static void destroy_natives(fcu_streams *context)
     fcu_errand_end(errand);
 }
 
+/* Another library may keep the context going, and a pool's end counts on them. A heap's end waits in any case. */
+static void outwait_frees(const fcu_streams *context)
+{
+    fcu_unlock(&fcu_order_lock);
+    (void)fcu_barrier(context);
+    fcu_lock(&fcu_order_lock);
+}
+
 static void close_context(fcu_streams *context, bool abandoned)
 {
     context->closed = abandoned;
     if (context->heap)
         context->heap->leave(context->heap, abandoned);
+    else if (!abandoned && !fcu_show_frees(context))
+        outwait_frees(context);
     context->closed = true;
     if (!abandoned)
         destroy_natives(context);

@@ -3,6 +3,8 @@
 #include "sim/sim.h"
 #include "work.h"
 
+#include <cudaTypedefs.h>
+
 static uint64_t pool_attribute(uint64_t pool, int32_t attribute)
 {
     uint64_t value = UINT64_MAX;
@@ -216,17 +218,71 @@ TEST(a_pool_waits_for_a_free_that_is_queued)
     ck_assert(!on_simulator() || SIM(calls)("cuMemPoolDestroy") == destroys + 1);
 }
 
-TEST(an_exported_pool_ends_though_no_trim_empties_it, .alone = true)
+static uint64_t new_exported_pool(int32_t *descriptor)
 {
-    skip_unless_simulator();
-    uint64_t pool, stream = test_stream(), before = SIM(live_objects)("CUmemoryPool"), descriptor = 0;
-    assert_ok(fcuMemPoolCreate(&pool, OPTIONS(POOL_ON_DEVICE, FCU_OPT_MEM_POOL_PROPS_HANDLE_TYPES,
-                                              FCU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)));
-    assert_ok(fcuMemPoolExportToShareableHandle(&descriptor, 4, pool, FCU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0));
-    free_and_wait(allocate_from(pool, stream), stream);
-    SIM(fail)("cuMemPoolTrimTo", 0, UINT64_MAX, FCU_ERROR_NOT_SUPPORTED);
+    uint64_t pool, type = FCU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    assert_ok(fcuMemPoolCreate(&pool, OPTIONS(POOL_ON_DEVICE, FCU_OPT_MEM_POOL_PROPS_HANDLE_TYPES, type)));
+    assert_ok(fcuMemPoolExportToShareableHandle(descriptor, sizeof *descriptor, pool, (int32_t)type, 0));
+    return pool;
+}
+
+TEST(an_exported_pool_waits_for_a_queued_free_though_no_trim_empties_it, .alone = true)
+{
+    int32_t descriptor;
+    uint64_t streams[] = {test_stream(), FCU_STREAM_LEGACY, FCU_STREAM_PER_THREAD};
+    assert_ok(fcuCtxPushCurrent(test_context()));
+    if (on_simulator())
+        SIM(fail)("cuMemPoolTrimTo", 0, UINT64_MAX, FCU_ERROR_NOT_SUPPORTED);
+    for (uint64_t i = 0; i < LENGTH(streams); i++) {
+        uint64_t pool = new_exported_pool(&descriptor), address = allocate_from(pool, streams[i]);
+        shared_word *gate = hold_stream(streams[i]);
+        assert_ok(fcuMemFreeAsync(address, streams[i]));
+        assert_ok(fcuMemPoolDestroy(pool));
+        ck_assert(!on_simulator() || SIM(calls)("cuMemPoolDestroy") == i);
+        *gate = 1;
+        assert_ok(fcuStreamSynchronize(streams[i]));
+        assert_unknown(address);
+        ck_assert(!on_simulator() || SIM(calls)("cuMemPoolDestroy") == i + 1);
+    }
+    assert_ok(fcuCtxPopCurrent(NULL));
+}
+
+TEST(an_imported_pool_waits_for_a_queued_free, .alone = true)
+{
+    char data[64];
+    int32_t descriptor;
+    uint64_t stream = test_stream(), pool = new_exported_pool(&descriptor), imported, copy;
+    uint64_t address = allocate_from(pool, stream);
+    assert_ok(fcuMemPoolExportPointer(data, sizeof data, address));
+    assert_ok(fcuMemPoolImportFromShareableHandle(&imported, &descriptor, sizeof descriptor,
+                                                  FCU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0));
+    assert_ok(fcuMemPoolImportPointer(&copy, imported, data, sizeof data));
+    shared_word *gate = hold_stream(stream);
+    assert_ok(fcuMemFreeAsync(copy, stream));
+    assert_ok(fcuMemPoolDestroy(imported));
+    ck_assert(!on_simulator() || !SIM(calls)("cuMemPoolDestroy"));
+    *gate = 1;
+    assert_ok(fcuStreamSynchronize(stream));
+    ck_assert(!on_simulator() || SIM(calls)("cuMemPoolDestroy") == 1);
+    free_and_wait(address, stream);
     assert_ok(fcuMemPoolDestroy(pool));
-    ck_assert_uint_eq(SIM(live_objects)("CUmemoryPool"), before);
+}
+
+TEST(a_queued_free_is_over_when_a_context_that_another_library_keeps_is_released, .alone = true)
+{
+    CUcontext theirs;
+    int32_t descriptor;
+    uint64_t context, stream;
+    assert_ok(fcuDevicePrimaryCtxRetain(&context, 0));
+    ck_assert_int_eq(DRIVER(cuDevicePrimaryCtxRetain, 7000)(&theirs, 0), 0);
+    assert_ok(fcuStreamCreate(context, &stream, FCU_STREAM_NON_BLOCKING));
+    static shared_word word;
+    uint64_t pool = new_exported_pool(&descriptor), address = allocate_from(pool, stream);
+    assert_ok(fcuLaunchHostFunc(stream, count_slowly, &word));
+    assert_ok(fcuMemFreeAsync(address, stream));
+    assert_ok(fcuDevicePrimaryCtxRelease(0));
+    ck_assert_uint_eq(word, 1);
+    assert_ok(fcuMemPoolDestroy(pool));
 }
 
 TEST(a_free_during_a_capture_waits_for_its_end)
