@@ -37,8 +37,7 @@ static void perform(errand *work)
 static void *serve(void *argument)
 {
     fcu_link_thread *thread = argument;
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    (void)FCU_TRY(ThreadExchangeStreamCaptureMode, &mode);
+    fcu_relax_thread();
     fcu_lock(&lock);
     for (;;) {
         while (!thread->pending)

@@ -120,12 +120,6 @@ static bool let_caller_leave(fcu_comm *comm)
     return true;
 }
 
-/* Another thread may be capturing. */
-static void allow_closing(void)
-{
-    (void)FCU_TRY(ThreadExchangeStreamCaptureMode, &(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
-}
-
 static void *end_closing(fcu_comm *comm)
 {
     comm->is_closed = true;
@@ -137,7 +131,7 @@ static void *end_closing(fcu_comm *comm)
 static void *destroy_in_nccl(void *value)
 {
     fcu_comm *comm = value;
-    allow_closing();
+    fcu_relax_thread();
     (void)fcu_nccl.CommDestroy(comm->native);
     return end_closing(comm);
 }
@@ -147,7 +141,7 @@ static void *destroy_in_nccl(void *value)
 static void *abort_in_nccl(void *value)
 {
     fcu_comm *comm = value;
-    allow_closing();
+    fcu_relax_thread();
     (void)fcu_nccl.GroupStart();
     (void)fcu_nccl.CommAbort(comm->native);
     while (comm->visits % 2)

@@ -87,7 +87,7 @@ bool fcu_do_CtxSynchronize(fcu_call *call, CUcontext ctx)
     fcu_end_green_turn();
     CUresult status =
         fcu_driver.CtxSynchronize_v13000 ? fcu_driver.CtxSynchronize_v13000(ctx) : fcu_driver.CtxSynchronize_v2000();
-    return fcu_check(call, status) && fcu_check_unspoiled(call);
+    return fcu_check(call, status) && fcu_conclude_wait(call);
 }
 
 bool fcu_do_CtxGetDefaultStream(fcu_call *call, uint64_t ctx, uint64_t *stream)

@@ -92,11 +92,8 @@ static bool add_kernel(fcu_call *call, fcu_uses *uses, const CUDA_KERNEL_NODE_PA
 
 static bool add_memory(fcu_call *call, fcu_uses *uses, CUdeviceptr address)
 {
-    unsigned long long buffer = 0;
-    if (fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_BUFFER_ID, &buffer, address) != CUDA_SUCCESS || !buffer)
-        return true;
-    return fcu_append_uses(call, uses, &(fcu_node_use){.identity = buffer, .address = address, .kind = FCU_USES_MEMORY},
-                           1);
+    fcu_node_use use = {.identity = fcu_buffer_id_at(address), .address = address, .kind = FCU_USES_MEMORY};
+    return !use.identity || fcu_append_uses(call, uses, &use, 1);
 }
 
 /* Of a copy's two ends, a pageable one has added nothing. */

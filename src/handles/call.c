@@ -197,3 +197,8 @@ bool fcu_relax_capture(fcu_call *call)
     return !fcu_driver.ThreadExchangeStreamCaptureMode || (FCU_DRIVER(call, ThreadExchangeStreamCaptureMode, &mode) &&
                                                            fcu_at_end(call, restore_capture_mode, FCU_AS_NATIVE(mode)));
 }
+
+void fcu_relax_thread(void)
+{
+    (void)FCU_TRY(ThreadExchangeStreamCaptureMode, &(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
+}

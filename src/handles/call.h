@@ -141,4 +141,7 @@ bool fcu_at_end(fcu_call *call, void (*run)(void *value), void *value);
 /* Lets the rest of the call do what would otherwise break a capture, on this thread or another. */
 bool fcu_relax_capture(fcu_call *call);
 
+/* The same for good, on a thread of flatcu's own. */
+void fcu_relax_thread(void);
+
 #endif

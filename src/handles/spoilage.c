@@ -35,7 +35,7 @@ bool fcu_is_spoiled(void)
     return true;
 }
 
-bool fcu_check_unspoiled(fcu_call *call)
+bool fcu_conclude_wait(fcu_call *call)
 {
     fcu_resume(FCU_AWAITS_WAIT);
     if (!fcu_is_spoiled())

@@ -44,11 +44,6 @@ static bool settle_in(uint64_t handle)
     return is_left;
 }
 
-static void use_driver(void)
-{
-    (void)FCU_TRY(ThreadExchangeStreamCaptureMode, &(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
-}
-
 static void settle_all(void *unused)
 {
     (void)unused;
@@ -62,7 +57,7 @@ static void settle_all(void *unused)
         fcu_free(each);
     }
     if (has_failed_capture)
-        fcu_skip_thread_cleanup(use_driver);
+        fcu_skip_thread_cleanup(fcu_relax_thread);
 }
 
 static bool has_visited(uint64_t context)

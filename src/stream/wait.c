@@ -32,7 +32,7 @@ static void catch_up_with_driver(fcu_streams *context)
 bool fcu_catch_up(fcu_call *call, fcu_streams *context)
 {
     catch_up_with_driver(context);
-    return fcu_check_unspoiled(call);
+    return fcu_conclude_wait(call);
 }
 
 typedef struct {
@@ -166,13 +166,13 @@ bool fcu_do_StreamQuery(fcu_call *call, CUstream stream)
 bool fcu_do_StreamSynchronize(fcu_call *call, CUstream stream)
 {
     fcu_end_green_turn();
-    return FCU_DRIVER(call, StreamSynchronize, stream) && fcu_check_unspoiled(call);
+    return FCU_DRIVER(call, StreamSynchronize, stream) && fcu_conclude_wait(call);
 }
 
 bool fcu_do_EventSynchronize(fcu_call *call, CUevent event)
 {
     fcu_end_green_turn();
-    return FCU_DRIVER(call, EventSynchronize, event) && fcu_check_unspoiled(call);
+    return FCU_DRIVER(call, EventSynchronize, event) && fcu_conclude_wait(call);
 }
 
 bool fcu_do_CtxSynchronizeFor(fcu_call *call, uint64_t ctx, uint64_t timeout_ns)
