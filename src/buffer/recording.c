@@ -339,10 +339,11 @@ bool fcu_capture_writes(fcu_call *call, const fcu_stream *stream, const fcu_bloc
     return false;
 }
 
-/* The reference that is left is the recording's. */
+/* The reference that is left is the recording's. A launch of what has been captured so far may take another. */
 static void become_spare(fcu_block *block)
 {
     fcu_shadow *shadow = block->shadows;
+    block->when_alone = NULL;
     shadow->next_spare = shadow->recording->spare;
     shadow->recording->spare = shadow;
 }
@@ -369,6 +370,7 @@ fcu_block *fcu_recording_reuse(fcu_recording *recording, const fcu_heap *heap, u
         return NULL;
     fcu_shadow *shadow = *best;
     *best = shadow->next_spare;
+    shadow->block->when_alone = shadow->block->born_in ? become_spare : NULL;
     /* The new buffer knows nothing of that work, and must come after all of it. */
     for (uint32_t i = 0; i < shadow->history.count; i++)
         fcu_accesses(&shadow->history)[i].span.kind = FCU_WRITES;

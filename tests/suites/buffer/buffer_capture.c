@@ -62,6 +62,29 @@ TEST(temporaries_share_memory_and_end_with_the_graph)
     assert_all_words(sum, word_of(210));
 }
 
+TEST(a_dropped_temporary_is_handed_on_once_though_the_unfinished_graph_is_launched)
+{
+    uint64_t stream = new_stream(), sum = new_buffer(4, FCU_BUFFER_ZEROED), graph, unfinished;
+    int32_t status;
+    assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_RELAXED));
+    uint64_t dropped = new_buffer(4, 0);
+    launch_fill(dropped, word_of(1), 0);
+    assert_ok(fcuBufferDestroy(dropped));
+    assert_ok(fcuStreamGetCaptureInfo(stream, &status, NULL, &graph, NULL, NULL, 0, NULL));
+    assert_ok(fcuGraphInstantiate(test_context(), &unfinished, graph, 0));
+    assert_fails(FCU_ERROR_STREAM_CAPTURE_UNSUPPORTED, fcuGraphSubmit(unfinished, stream, FOREVER));
+    uint64_t two = new_buffer(4, 0), three = new_buffer(4, 0);
+    launch_fill(two, word_of(2), 0);
+    launch_fill(three, word_of(3), 0);
+    launch_add(two, sum, 0);
+    launch_add(three, sum, 0);
+    uint64_t exec = end_capture(stream);
+    assert_ok(fcuGraphSubmit(exec, 0, FOREVER));
+    assert_all_words(sum, word_of(5));
+    assert_ok(fcuGraphExecDestroy(exec));
+    assert_ok(fcuGraphExecDestroy(unfinished));
+}
+
 /* A graph that adds a dropped buffer of ones to the sum. */
 static uint64_t capture_addition(uint64_t sum)
 {
