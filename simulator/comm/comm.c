@@ -194,7 +194,10 @@ int ncclCommRegister(fcu_nccl_comm comm, void *memory, size_t bytes, void **hand
 {
     pthread_mutex_lock(&sim_lock);
     CUresult status = sim_check_range((uintptr_t)memory, bytes);
+    bool is_pooled = status == CUDA_SUCCESS && sim_allocation_at((uintptr_t)memory)->pool;
     pthread_mutex_unlock(&sim_lock);
+    if (is_pooled)
+        return sim_nccl_warn(SIM_NCCL_CUDA_ERROR, "CUDA failure %d", (int)CUDA_ERROR_INVALID_VALUE);
     *handle = status == CUDA_SUCCESS ? comm : NULL;
     return *handle ? 0 : sim_nccl_warn(FCU_NCCL_INVALID_ARGUMENT, "%p is not device memory of that size", memory);
 }

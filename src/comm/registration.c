@@ -2,6 +2,7 @@
 
 #include "comm/calls.gen.h"
 #include "comm/operation.h"
+#include "driver/pointer.h"
 #include "os/memory.h"
 
 /* The communicator's turn guards the list. */
@@ -79,6 +80,13 @@ static bool keep_registered_buffer(fcu_call *call, const fcu_comm *comm, fcu_reg
     return !call->status;
 }
 
+/* NCCL 2.32 fails on a pool's memory, and no result depends on a registration. */
+static bool register_in_nccl(fcu_call *call, const fcu_comm *comm, uint64_t address, uint64_t bytes, void **native)
+{
+    return !bytes || fcu_is_pool_memory(address) ||
+           fcu_nccl_check(call, fcu_nccl.CommRegister(comm->native, FCU_AS_NATIVE(address), bytes, native));
+}
+
 static bool register_in_turn(fcu_call *call, fcu_object *object, uint64_t memory, uint64_t bytes, uint64_t *handle)
 {
     fcu_comm *comm = object->native;
@@ -87,9 +95,7 @@ static bool register_in_turn(fcu_call *call, fcu_object *object, uint64_t memory
         return fcu_fail_out_of_memory(call);
     fcu_creation creation = {.kind = FCU_HANDLE_COMM_REGISTRATION, .native = registration, .owner = object};
     if ((fcu_names_buffer(memory) && !keep_registered_buffer(call, comm, registration, &memory, &bytes)) ||
-        (bytes && !fcu_nccl_check(call, fcu_nccl.CommRegister(comm->native, FCU_AS_NATIVE(memory), bytes,
-                                                              &registration->native))) ||
-        !fcu_adopt(call, creation, handle)) {
+        !register_in_nccl(call, comm, memory, bytes, &registration->native) || !fcu_adopt(call, creation, handle)) {
         deregister_in_nccl(comm, registration);
         return false;
     }

@@ -214,8 +214,9 @@ TEST(a_registration_keeps_its_buffer_until_it_or_the_communicator_ends, .alone =
     uint64_t registration;
     new_buffer(1, 0);
     uint64_t before = statistic(FCU_OPT_BUFFER_STATISTICS_DEVICE_USED);
-    for (int ends_comm = 0; ends_comm < 2; ends_comm++) {
-        uint64_t buffer = new_buffer(KIB, 0);
+    for (int round = 0; round < 3; round++) {
+        bool ends_comm = round == 2;
+        uint64_t buffer = new_buffer(KIB, round ? FCU_BUFFER_SHAREABLE : 0);
         REFUSED(fcuCommRegister(&registration, comm, buffer, 8 * KIB, FOREVER), "bytes");
         assert_ok(fcuCommRegister(&registration, comm, buffer, UINT64_MAX, FOREVER));
         assert_ok(fcuBufferDestroy(buffer));
