@@ -36,12 +36,11 @@ static void finalize_executable(void *object)
     sim_object_destroy(((CUgraphExec)object)->graph);
 }
 
-SIM_MODEL(cuGraphInstantiateWithFlags, 11040, CUgraphExec *result, CUgraph graph, unsigned long long flags)
+static CUresult instantiate(CUgraphExec *result, CUgraph graph, unsigned long long flags)
 {
     CUcontext context;
     SIM_TRY(sim_current_context(&context));
     SIM_REQUIRE(result);
-    SIM_TRY(sim_capture_forbid_graph(graph, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
     Nodes nodes = in_order(graph);
     free(nodes.items);
     if (nodes.count != graph->nodes.count)
@@ -50,6 +49,12 @@ SIM_MODEL(cuGraphInstantiateWithFlags, 11040, CUgraphExec *result, CUgraph graph
     (*result)->flags = flags;
     (*result)->graph = sim_graph_clone(graph, true);
     return CUDA_SUCCESS;
+}
+
+SIM_MODEL(cuGraphInstantiateWithFlags, 11040, CUgraphExec *result, CUgraph graph, unsigned long long flags)
+{
+    SIM_TRY(sim_capture_forbid_graph(graph, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
+    return instantiate(result, graph, flags);
 }
 
 static void check_upload(CUgraph graph)
@@ -65,12 +70,12 @@ static void check_upload(CUgraph graph)
     }
 }
 
+/* The driver lets this one take a graph that is still being captured. */
 SIM_MODEL(cuGraphInstantiateWithParams, 12000, CUgraphExec *result, CUgraph graph,
           CUDA_GRAPH_INSTANTIATE_PARAMS *params)
 {
     SIM_REQUIRE(params);
-    CUresult status =
-        sim_cuGraphInstantiateWithFlags_v11040(result, graph, params->flags & ~CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD);
+    CUresult status = instantiate(result, graph, params->flags & ~CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD);
     if (!status && params->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD)
         check_upload(graph);
     params->hErrNode_out = NULL;

@@ -64,6 +64,7 @@ TEST(temporaries_share_memory_and_end_with_the_graph)
 
 TEST(a_dropped_temporary_is_handed_on_once_though_the_unfinished_graph_is_launched)
 {
+    skip_unless_driver(12000);
     uint64_t stream = new_stream(), sum = new_buffer(4, FCU_BUFFER_ZEROED), graph, unfinished;
     int32_t status;
     assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_RELAXED));
@@ -71,7 +72,7 @@ TEST(a_dropped_temporary_is_handed_on_once_though_the_unfinished_graph_is_launch
     launch_fill(dropped, word_of(1), 0);
     assert_ok(fcuBufferDestroy(dropped));
     assert_ok(fcuStreamGetCaptureInfo(stream, &status, NULL, &graph, NULL, NULL, 0, NULL));
-    assert_ok(fcuGraphInstantiate(test_context(), &unfinished, graph, 0));
+    assert_ok(fcuGraphInstantiateWithParams(test_context(), &unfinished, graph, NO_OPTIONS));
     assert_fails(FCU_ERROR_STREAM_CAPTURE_UNSUPPORTED, fcuGraphSubmit(unfinished, stream, FOREVER));
     uint64_t two = new_buffer(4, 0), three = new_buffer(4, 0);
     launch_fill(two, word_of(2), 0);
