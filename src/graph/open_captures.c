@@ -77,26 +77,41 @@ static void mark_incomplete(const fcu_object *graph)
     fcu_unlock(&captures_lock);
 }
 
-/* A call that captured something has left the stream at that node alone, and still pins what the node uses. */
-static void survey_latest_node(void *value)
+/* A call that captured something has left the stream at that node alone, and still pins what the node uses. False
+   if the driver will not say where the stream is. */
+static bool survey_latest_node(fcu_call *call, CUstream stream)
 {
-    const watched_stream *watched = value;
-    fcu_call *call = watched->call;
     fcu_capture_info info = {0};
-    if (call->status || !call->context)
-        return;
     /* Without its context, stream 2 would be another stream, or none. */
-    if ((watched->stream == CU_STREAM_PER_THREAD && !fcu_make_current(call)) ||
-        fcu_describe_capture(watched->stream, &info) != CUDA_SUCCESS)
-        mark_incomplete(NULL);
+    if ((stream == CU_STREAM_PER_THREAD && !fcu_make_current(call)) ||
+        fcu_describe_capture(stream, &info) != CUDA_SUCCESS)
+        return false;
     if (info.count != 1)
-        return;
+        return true;
     fcu_object *graph = fcu_try_pin(call, fcu_find(FCU_HANDLE_GRAPH, info.graph));
     const fcu_object *known = fcu_try_pin(call, fcu_find(FCU_HANDLE_GRAPH_NODE, info.nodes[0]));
     if (graph && (!known || known->owner != graph || fcu_is_being_recaptured(graph)) && fcu_enter(call))
         fcu_survey_node(call, graph, info.nodes[0]);
     if (call->status)
         mark_incomplete(graph);
+    return true;
+}
+
+/* A call that has failed may have captured something first, and keeps its own error. */
+static void survey_at_end(void *value)
+{
+    const watched_stream *watched = value;
+    fcu_call *call = watched->call;
+    int32_t failure = call->status;
+    if (call->context && !failure && !survey_latest_node(call, watched->stream))
+        mark_incomplete(NULL);
+    if (call->context && failure && call->is_captured) {
+        bool muted = fcu_failure_mute(true);
+        call->status = FCU_SUCCESS;
+        (void)survey_latest_node(call, watched->stream);
+        call->status = failure;
+        fcu_failure_mute(muted);
+    }
 }
 
 static bool watch_stream(fcu_call *call, CUstream stream)
@@ -114,7 +129,7 @@ static bool watch_stream(fcu_call *call, CUstream stream)
     if (!watched)
         return false;
     *watched = (watched_stream){call, stream};
-    return fcu_at_end(call, survey_latest_node, watched);
+    return fcu_at_end(call, survey_at_end, watched);
 }
 
 static fcu_object *graph_around(const fcu_object *graph)

@@ -294,9 +294,13 @@ static bool describe(fcu_call *call, CUgraphNode node, CUgraphNodeParams *params
 /* A captured launch of a library's kernel may name only its function, which then has to lead to the library. */
 static bool meet_launched_function(fcu_call *call)
 {
-    const fcu_object *kernel = call->is_captured ? fcu_first_pinned(call, FCU_HANDLE_KERNEL) : NULL;
+    if (!call->is_captured)
+        return true;
+    const fcu_object *prepared = fcu_first_pinned(call, FCU_HANDLE_LAUNCH);
+    const fcu_object *kernel = prepared ? prepared->owner : fcu_first_pinned(call, FCU_HANDLE_KERNEL);
     uint64_t function = 0;
-    return !kernel || fcu_do_KernelGetFunction(call, call->context->handle, &function, kernel->handle);
+    return !kernel || kernel->kind != FCU_HANDLE_KERNEL ||
+           fcu_do_KernelGetFunction(call, call->context->handle, &function, kernel->handle);
 }
 
 static bool survey_graph(fcu_call *call, fcu_object *graph, const fcu_uses *hidden);

@@ -78,13 +78,16 @@ TEST(a_node_runs_a_kernel_of_a_library)
 TEST(a_captured_kernel_needs_its_library_too)
 {
     skip_unless_driver(12000);
-    uint64_t stream = test_stream(), library, kernel, graphs[2], exec;
-    for (int how = 0; how < 2; how++) {
+    uint64_t stream = test_stream(), library, kernel, graphs[2], exec, prepared;
+    for (int how = 0; how < 4; how++) {
         assert_ok(fcuLibraryLoadFromFile(&library, test_module_path(), NO_OPTIONS));
         assert_ok(fcuLibraryGetKernel(&kernel, library, "empty"));
+        assert_ok(fcuLaunchCreate(&prepared, kernel, SHAPE_1D(1, 1), NULL, 0, NO_OPTIONS));
         assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_RELAXED));
-        assert_ok(how ? fcuLaunch(kernel, SHAPE_1D(1, 1), stream, NO_ARGS, UINT64_MAX)
-                      : fcuLaunchKernel(kernel, SHAPE_1D(1, 1), stream, NO_ARGS));
+        assert_ok(how == 0   ? fcuLaunchKernel(kernel, SHAPE_1D(1, 1), stream, NO_ARGS)
+                  : how == 1 ? fcuLaunch(kernel, SHAPE_1D(1, 1), stream, NO_ARGS, UINT64_MAX)
+                  : how == 2 ? fcuLaunchRun(prepared, stream, NULL, 0)
+                             : fcuLaunchSubmit(prepared, stream, NULL, 0, UINT64_MAX));
         assert_ok(fcuStreamEndCapture(stream, graphs));
         assert_ok(fcuGraphClone(graphs + 1, *graphs));
         run_exec(instantiate(*graphs));
@@ -95,6 +98,27 @@ TEST(a_captured_kernel_needs_its_library_too)
             assert_ok(fcuGraphDestroy(graphs[i]));
         }
     }
+}
+
+TEST(what_a_failed_call_has_captured_needs_its_module_too)
+{
+    skip_unless_simulator();
+    skip_unless_driver(12030);
+    uint64_t stream = test_stream(), module = own_module(test_context()), graph, exec;
+    /* The simulator finds out only after the kernel's node that it cannot record another process's event. */
+    uint64_t event;
+    assert_ok(fcuIpcOpenEventHandle(test_context(), &event, (char[FCU_IPC_HANDLE_SIZE]){0}, FCU_IPC_HANDLE_SIZE));
+    assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_fails(FCU_ERROR_INVALID_VALUE,
+                 fcuLaunchKernelEx(function_of(module, "empty"), SHAPE_1D(1, 1), stream, NO_ARGS,
+                                   OPTIONS(FCU_OPT_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT_EVENT, event)),
+                 "fcuLaunchKernelEx");
+    assert_ok(fcuModuleUnload(module));
+    assert_ok(fcuEventRecord(test_event(0), stream));
+    assert_ok(fcuStreamEndCapture(stream, &graph));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphInstantiate(test_context(), &exec, graph, 0), "a module");
+    assert_ok(fcuGraphDestroy(graph));
+    assert_ok(fcuEventDestroy(event));
 }
 
 TEST(a_copy_gives_back_no_array_that_it_did_not_use)
