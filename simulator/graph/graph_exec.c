@@ -112,7 +112,7 @@ static CUresult run_branch(SimOperation *operation, CUresult fault)
         if (body >= branch->params.size)
             break;
         for (size_t i = 0; !fault && i < branch->bodies[body].count; i++)
-            fault = branch->bodies[body].items[i]->type->run(branch->bodies[body].items[i], fault);
+            fault = sim_operation_run(branch->bodies[body].items[i], fault);
     } while (!fault && branch->params.type == CU_GRAPH_COND_TYPE_WHILE);
     return fault;
 }

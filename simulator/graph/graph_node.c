@@ -16,12 +16,22 @@ static CUresult check_child(CUgraph parent, const CUDA_CHILD_GRAPH_NODE_PARAMS *
     return refused ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
 }
 
-static CUresult check_conditional(const CUDA_CONDITIONAL_NODE_PARAMS *conditional)
+static bool has_condition(CUgraph graph, CUgraphConditionalHandle handle)
+{
+    for (; graph; graph = graph->parent ? graph->parent->graph : NULL)
+        for (size_t i = 0; i < graph->conditions.count; i++)
+            if (handle == (uintptr_t) & ((SimCondition *)graph->conditions.items[i])->value)
+                return true;
+    return false;
+}
+
+static CUresult check_conditional(CUgraph graph, const CUDA_CONDITIONAL_NODE_PARAMS *conditional)
 {
     unsigned most = conditional->type == CU_GRAPH_COND_TYPE_WHILE || sim_version() < 12080 ? 1
                     : conditional->type == CU_GRAPH_COND_TYPE_IF                           ? 2
                                                                                            : 1U << 16;
-    SIM_REQUIRE(conditional->handle && conditional->ctx && (unsigned)conditional->type <= CU_GRAPH_COND_TYPE_SWITCH);
+    SIM_REQUIRE(has_condition(graph, conditional->handle));
+    SIM_REQUIRE(conditional->ctx && (unsigned)conditional->type <= CU_GRAPH_COND_TYPE_SWITCH);
     SIM_REQUIRE(conditional->size && conditional->size <= most);
     return CUDA_SUCCESS;
 }
@@ -35,7 +45,7 @@ SIM_MODEL(cuGraphAddNode, 12030, CUgraphNode *result, CUgraph graph, const CUgra
     if (params->type == CU_GRAPH_NODE_TYPE_GRAPH)
         SIM_TRY(check_child(graph, &params->graph));
     if (params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
-        SIM_TRY(check_conditional(&params->conditional));
+        SIM_TRY(check_conditional(graph, &params->conditional));
     SIM_TRY(sim_node_operation(&operation, params));
     CUgraphNode node = *result = sim_graph_add_node(graph, operation);
     for (size_t i = 0; i < count; i++)

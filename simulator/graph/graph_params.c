@@ -81,6 +81,10 @@ static CUresult describe_node(SimOperation **operation, CUgraphNodeParams *param
         KEEP(2, kept->memcpyBatch.sizes, kept->memcpyBatch.count);
         KEEP(3, kept->memcpyBatch.attrs, kept->memcpyBatch.numAttrs);
         KEEP(4, kept->memcpyBatch.attrsIdxs, kept->memcpyBatch.numAttrs);
+        for (size_t i = 0; i < kept->memcpyBatch.count; i++) {
+            sim_operation_need(&described->operation, kept->memcpyBatch.dsts[i], kept->memcpyBatch.sizes[i]);
+            sim_operation_need(&described->operation, kept->memcpyBatch.srcs[i], kept->memcpyBatch.sizes[i]);
+        }
     } else if (kept->type == CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH) {
         KEEP(0, kept->fabricCpyBatch.opList, kept->fabricCpyBatch.numOps);
     }

@@ -31,6 +31,8 @@ static SimOperation *new_copy(CUdeviceptr destination, CUdeviceptr source, size_
     *copy = (SimCopy){copy->operation, destination, source, size, NULL};
     if (staged)
         copy->staged = sim_duplicate(sim_pointer(source), size);
+    sim_operation_need(&copy->operation, destination, size);
+    sim_operation_need(&copy->operation, source, size);
     return &copy->operation;
 }
 
@@ -137,6 +139,7 @@ CUresult sim_fill_new(SimOperation **operation, CUDA_MEMSET_NODE_PARAMS paramete
     SIM_TRY(sim_check_range(parameters.dst, gaps * parameters.pitch + row_bytes));
     SimFill *fill = sim_operation_new(&type, sizeof *fill);
     fill->parameters = parameters;
+    sim_operation_need(&fill->operation, parameters.dst, gaps * parameters.pitch + row_bytes);
     *operation = &fill->operation;
     return CUDA_SUCCESS;
 }

@@ -7,6 +7,7 @@ typedef struct {
     CUdeviceptr start;
     size_t row_step, slice_step;
     bool pageable;
+    size_t extent; /* 0 unless it is in an allocation */
 } End;
 
 typedef struct {
@@ -50,11 +51,12 @@ static CUresult find_end(End *end, BoxPlace place, const CUDA_MEMCPY3D *box)
     SIM_REQUIRE((!in_array && box->Depth == 1) || fits(place.y, box->Height, place.height));
     size_t slice = place.pitch * place.height;
     CUdeviceptr start = base + place.z * slice + place.y * place.pitch + place.x;
-    *end =
-        (End){start, place.pitch, slice, !in_array && place.type != CU_MEMORYTYPE_DEVICE && !sim_allocation_at(start)};
+    *end = (End){start, place.pitch, slice,
+                 !in_array && place.type != CU_MEMORYTYPE_DEVICE && !sim_allocation_at(start), 0};
     if (in_array || end->pageable)
         return CUDA_SUCCESS;
-    return sim_check_range(start, (box->Depth - 1) * slice + (box->Height - 1) * place.pitch + box->WidthInBytes);
+    end->extent = (box->Depth - 1) * slice + (box->Height - 1) * place.pitch + box->WidthInBytes;
+    return sim_check_range(start, end->extent);
 }
 
 static void *row_of(End end, size_t y, size_t z)
@@ -84,6 +86,8 @@ CUresult sim_box_copy_new(SimOperation **operation, const CUDA_MEMCPY3D *box)
     SIM_TRY(find_end(&from, PLACE(box, src), box));
     BoxCopy *copy = sim_operation_new(&box_copy_type, sizeof *copy);
     *copy = (BoxCopy){copy->operation, *box, to, from};
+    sim_operation_need(&copy->operation, to.start, to.extent);
+    sim_operation_need(&copy->operation, from.start, from.extent);
     *operation = &copy->operation;
     return CUDA_SUCCESS;
 }

@@ -76,25 +76,29 @@ static CUresult run_batch(SimOperation *operation, CUresult fault)
     return fault;
 }
 
+static SimRange word_of_step(const CUstreamBatchMemOpParams *step)
+{
+    if (step->operation != CU_STREAM_MEM_OP_ATOMIC_REDUCTION)
+        return (SimRange){step->waitValue.address, memop_width(step->operation)};
+    return (SimRange){step->atomicReduction.address, is_wide_reduction(step) ? sizeof(uint64_t) : sizeof(uint32_t)};
+}
+
 CUresult sim_batch_new(SimOperation **operation, unsigned count, const CUstreamBatchMemOpParams *steps, unsigned flags)
 {
     static const SimOperationType type = {.node_type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, .run = run_batch};
     SIM_REQUIRE(steps && count <= MAX_BATCH && !flags);
     for (unsigned i = 0; i < count; i++) {
-        size_t width = memop_width(steps[i].operation);
-        CUdeviceptr address = steps[i].waitValue.address;
-        if (steps[i].operation == CU_STREAM_MEM_OP_ATOMIC_REDUCTION) {
-            width = is_wide_reduction(&steps[i]) ? sizeof(uint64_t) : sizeof(uint32_t);
-            address = steps[i].atomicReduction.address;
-        }
-        if (width) {
-            SIM_REQUIRE(address % width == 0);
-            SIM_TRY(sim_check_range(address, width));
+        SimRange word = word_of_step(&steps[i]);
+        if (word.size) {
+            SIM_REQUIRE(word.start % word.size == 0);
+            SIM_TRY(sim_check_range(word.start, word.size));
         }
     }
     SimBatch *batch = sim_operation_new(&type, sizeof *batch + count * sizeof *steps);
     batch->count = count;
     memcpy(batch->steps, steps, count * sizeof *steps);
+    for (unsigned i = 0; i < count; i++)
+        sim_operation_need(&batch->operation, word_of_step(&steps[i]).start, word_of_step(&steps[i]).size);
     *operation = &batch->operation;
     return CUDA_SUCCESS;
 }

@@ -1,3 +1,5 @@
+#include "../engine/engine.h"
+#include "../memory/allocation.h"
 #include "stream.h"
 
 #include <time.h>
@@ -21,8 +23,33 @@ static Worker *idle_workers;
 void *sim_operation_new(const SimOperationType *type, size_t size)
 {
     SimOperation *operation = sim_zeroed(size);
-    *operation = (SimOperation){type, 1};
+    *operation = (SimOperation){.type = type, .references = 1};
     return operation;
+}
+
+void sim_operation_need(SimOperation *operation, CUdeviceptr start, size_t size)
+{
+    if (size && sim_allocation_at(start))
+        SIM_APPEND(operation->needs, (SimRange){start, size});
+}
+
+static bool has_memory(const SimOperation *operation)
+{
+    bool has_all = true;
+    sim_memory_enter();
+    for (const SimRange *range = operation->needs.items; range < operation->needs.items + operation->needs.count;
+         range++) {
+        const SimAllocation *last = sim_allocation_at(range->start + range->size - 1);
+        has_all &= last && (last->base <= range->start || (last->physical && sim_allocation_at(range->start)));
+    }
+    sim_memory_leave();
+    return has_all;
+}
+
+CUresult sim_operation_run(SimOperation *operation, CUresult fault)
+{
+    return !operation->needs.count || has_memory(operation) ? operation->type->run(operation, fault)
+                                                            : CUDA_ERROR_ILLEGAL_ADDRESS;
 }
 
 CUresult sim_run_nothing(SimOperation *operation, CUresult fault)
@@ -44,6 +71,7 @@ void sim_operation_release(SimOperation *operation)
         return;
     if (operation->type->finalize)
         operation->type->finalize(operation);
+    free(operation->needs.items);
     free(operation);
 }
 
@@ -122,7 +150,7 @@ static void perform(SimOperation *operation, SimDevice *device)
     pthread_mutex_unlock(&sim_lock);
     if (lag.tv_sec || lag.tv_nsec)
         nanosleep(&lag, NULL);
-    CUresult status = operation->type->run(operation, fault);
+    CUresult status = sim_operation_run(operation, fault);
     pthread_mutex_lock(&sim_lock);
     if (!device->fault)
         device->fault = status;

@@ -14,16 +14,26 @@ typedef struct {
     void (*finalize)(SimOperation *operation); /* may be NULL */
 } SimOperationType;
 
+typedef struct {
+    CUdeviceptr start;
+    size_t size;
+} SimRange;
+
 /* The first member of something that a stream can do. It never changes, so queues and graphs share it. */
 struct SimOperation {
     const SimOperationType *type;
     size_t references;
+    SIM_LIST(SimRange) needs; /* allocated memory that it touches, which may be freed before it runs */
 };
 
 /* NULL is the operation that does nothing. */
 void *sim_operation_new(const SimOperationType *type, size_t size);
 SimOperation *sim_operation_retain(SimOperation *operation);
 void sim_operation_release(SimOperation *operation);
+/* While it is being made. Pageable memory is left out. */
+void sim_operation_need(SimOperation *operation, CUdeviceptr start, size_t size);
+/* Without the lock. It faults if what the operation needs has been freed. */
+CUresult sim_operation_run(SimOperation *operation, CUresult fault);
 /* The `run` of an operation that matters only for how long it lives. */
 CUresult sim_run_nothing(SimOperation *operation, CUresult fault);
 

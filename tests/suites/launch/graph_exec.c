@@ -183,6 +183,19 @@ TEST(a_launch_over_freed_memory_is_refused_where_the_driver_would_look_for_it)
     run_exec(unlaunched);
 }
 
+TEST(a_later_launch_over_freed_memory_faults_on_the_simulator, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t graph = test_graph(), stream = test_stream(), memory, node;
+    assert_ok(fcuMemAlloc(test_context(), &memory, 4));
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), test_context()));
+    uint64_t exec = instantiate(graph);
+    run_exec(exec);
+    assert_ok(fcuMemFree(test_context(), memory));
+    assert_ok(fcuGraphLaunch(exec, stream));
+    assert_fails(FCU_ERROR_ILLEGAL_ADDRESS, fcuStreamSynchronize(stream));
+}
+
 TEST(a_node_that_is_off_needs_no_memory)
 {
     skip_unless_driver(11060);
