@@ -164,16 +164,17 @@ static int greet_all(bool listens)
 static void capture(Batch *batch)
 {
     fcu_nccl_comm comm = batch->comm;
-    SimFrontier *frontier = &batch->stream->frontier;
-    bool must_follow = comm->latest_node && comm->latest_capture == sim_capture_id(batch->stream);
+    CUstream stream = batch->stream;
+    SimFrontier *frontier = &stream->frontier;
+    bool must_follow = comm->latest_node && comm->latest_capture == sim_capture_id(stream);
     for (size_t i = 0; i < frontier->nodes.count; i++)
         must_follow &= frontier->nodes.items[i] != comm->latest_node;
     if (must_follow) {
         SIM_APPEND(frontier->nodes, comm->latest_node);
         SIM_APPEND(frontier->edges, (CUgraphEdgeData){0});
     }
-    sim_capture_add(batch->stream, &batch->as_node.operation);
-    comm->latest_capture = sim_capture_id(batch->stream);
+    sim_capture_add(stream, &batch->as_node.operation);
+    comm->latest_capture = sim_capture_id(stream);
     comm->latest_node = frontier->nodes.count ? frontier->nodes.items[0] : NULL; /* none if a recapture differs */
 }
 

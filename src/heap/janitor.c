@@ -117,11 +117,25 @@ static void finish(fcu_heap *heap, fcu_block *block)
     fcu_block_free(block);
 }
 
+/* The call that waits for the janitor may be all that stands before the end of the capture. */
+static void pass_hidden_work(const fcu_heap *heap)
+{
+    for (fcu_block *block = heap->leaving.first; block; block = block->in_heap.next) {
+        const fcu_access *accesses = fcu_accesses(&block->history);
+        for (uint32_t i = 0; i < block->history.count; i++)
+            fcu_pass_if_hidden(accesses[i].stream, accesses[i].number);
+    }
+    for (fcu_stream *stream = heap->context->first_freeing; stream; stream = stream->next_freeing)
+        fcu_pass_if_hidden(stream, stream->freed_at);
+}
+
 /* Says whether there is more to do soon. */
 static bool do_chores(fcu_heap *heap)
 {
     bool hurries = heap->is_awaited;
     heap->is_awaited = false;
+    if (hurries)
+        pass_hidden_work(heap);
     backlog due = backlog_of(heap);
     bool is_forced = hurries || is_overfull(heap);
     bool is_pressing =

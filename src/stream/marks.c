@@ -234,8 +234,7 @@ FCU_NOINLINE bool fcu_is_done(fcu_stream *stream, uint64_t number)
     return status == CUDA_SUCCESS || status == CUDA_ERROR_DEINITIALIZED || (info && info->sticky);
 }
 
-/* Another library has begun a capture that hides the stream's earlier work, so only a barrier reaches that. */
-static void pass_if_hidden(fcu_stream *stream, uint64_t number)
+void fcu_pass_if_hidden(fcu_stream *stream, uint64_t number)
 {
     if (stream->marked >= number || fcu_is_known_done(stream, number) || stream->is_lane || is_within_reach(stream))
         return;
@@ -256,7 +255,7 @@ bool fcu_order_after(fcu_call *call, fcu_stream *waiter, fcu_stream *stream, uin
     if (remembered->id == stream->id && remembered->from <= waiter->completed)
         fcu_stream_complete(stream, remembered->number);
     if (waiter != stream)
-        pass_if_hidden(stream, number);
+        fcu_pass_if_hidden(stream, number);
     if (fcu_is_known_after(waiter, stream, number))
         return true;
     CUresult found = find_mark(stream, number, &mark);
@@ -345,7 +344,7 @@ bool fcu_await_or_sign(fcu_call *call, fcu_stream *stream, uint64_t number, fcu_
         confirm_sign(stream);
     if (!fcu_is_known_done(stream, number) && !fcu_await_queueing(call, stream, deadline))
         return false;
-    pass_if_hidden(stream, number);
+    fcu_pass_if_hidden(stream, number);
     if (fcu_is_known_done(stream, number))
         return true;
     bool is_pinned = call->context && call->context->handle == stream->context->handle;
@@ -400,7 +399,7 @@ static bool show_frees(fcu_stream *stream)
         return false;
     stream->showing = stream->showing ? stream->showing : stream->freed_at;
     if (find_mark(stream, stream->showing, &mark) != CUDA_SUCCESS)
-        return stream->is_gone || !stream->was_capturing;
+        return stream->is_gone || !stream->was_capturing || fcu_is_known_done(stream, stream->freed_at);
     mark->wanted = true;
     if (query(stream, mark) == CUDA_ERROR_NOT_READY)
         return false;

@@ -42,6 +42,9 @@ bool fcu_stream_is_at_hand(fcu_stream *stream, const fcu_streams *context);
 /* Asks the driver, and does not wait. After a fault of the device, all work is done. */
 bool fcu_is_done(fcu_stream *stream, uint64_t number);
 
+/* Another library's capture may hide the stream's earlier work from every question. This then waits for that work. */
+void fcu_pass_if_hidden(fcu_stream *stream, uint64_t number);
+
 /* Whether the later work of `waiter` is known to come after that place. */
 bool fcu_is_known_after(const fcu_stream *waiter, const fcu_stream *stream, uint64_t number);
 

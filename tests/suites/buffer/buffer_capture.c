@@ -189,6 +189,26 @@ TEST(a_wait_for_the_context_spares_a_blocking_stream_that_flatcu_has_not_seen)
     assert_ok(fcuCtxDestroy(context));
 }
 
+TEST(a_trim_gets_past_work_that_another_librarys_capture_hides, .alone = true)
+{
+    CUstream theirs;
+    CUgraph graph;
+    assert_ok(fcuCtxPushCurrent(test_context()));
+    ck_assert_int_eq(DRIVER(cuStreamCreate, 2000)(&theirs, CU_STREAM_DEFAULT), 0);
+    for (int is_pinned = 0; is_pinned < 2; is_pinned++) {
+        uint64_t dropped = is_pinned ? new_buffer(4, FCU_BUFFER_PINNED) : new_buffer(32 * MIB, 0);
+        launch_fill(dropped, 1, 0);
+        assert_ok(fcuBufferDestroy(dropped));
+        ck_assert_int_eq(DRIVER(cuStreamBeginCapture, 10010)(theirs, CU_STREAM_CAPTURE_MODE_GLOBAL), 0);
+        assert_ok(fcuBufferTrim(test_context(), FOREVER));
+        ck_assert_uint_eq(statistic(FCU_OPT_BUFFER_STATISTICS_PINNED_CACHED), 0);
+        ck_assert_int_eq(DRIVER(cuStreamEndCapture, 10000)(theirs, &graph), 0);
+        ck_assert_int_eq(DRIVER(cuGraphDestroy, 10000)(graph), 0);
+    }
+    ck_assert_int_eq(DRIVER(cuStreamDestroy, 4000)(theirs), 0);
+    assert_ok(fcuCtxPopCurrent(NULL));
+}
+
 TEST(another_librarys_capture_keeps_its_buffers_and_survives_drops)
 {
     uint64_t stream = new_stream(), ones = new_buffer(4, 0), sum = new_buffer(4, FCU_BUFFER_ZEROED), address;
