@@ -281,6 +281,7 @@ uint64_t fcu_pool_reserved(const fcu_heap *heap)
     cuuint64_t reserved = 0;
     if (!heap->pool)
         return 0;
+    /* Asking the pool would otherwise break a capture. */
     fcu_errand errand = fcu_errand_begin(heap->context);
     (void)FCU_TRY(MemPoolGetAttribute, heap->pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, &reserved);
     fcu_errand_end(errand);

@@ -32,9 +32,6 @@ FCU_NOINLINE void fcu_trace_usage_slowly(fcu_heap *heap)
 {
     if (heap->closed)
         return;
-    /* Asking the pool would otherwise break a capture. */
-    fcu_errand errand = fcu_errand_begin(heap->context);
     trace_account(heap, &heap->on_device, "device");
-    fcu_errand_end(errand);
     trace_account(heap, &heap->on_host, "pinned");
 }
