@@ -10,6 +10,7 @@ static void add_body(CUgraphNode node, CUgraph body)
 static CUresult check_child(CUgraph parent, const CUDA_CHILD_GRAPH_NODE_PARAMS *child)
 {
     SIM_TRY(sim_object_check(child->graph, SIM_CUgraph));
+    SIM_REQUIRE(!child->graph->object.fake);
     if (child->graph == parent)
         sim_crash("a graph is made its own child");
     bool refused = child->ownership ? child->graph->parent != NULL : child->graph->has_memory_nodes;
