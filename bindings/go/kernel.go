@@ -63,24 +63,26 @@ func (k *Kernel[Args]) Launch(stream *Stream, shape Shape, arguments Args) error
 }
 
 func (f *function) launch(stream *Stream, shape *Shape, arguments unsafe.Pointer) error {
-	if f.isQuick() {
-		call := raw.PackedLaunch{Packing: &f.packing, Stream: f.module.context.queue(stream), Args: arguments,
-			Shape: (*raw.Shape)(unsafe.Pointer(shape))}
-		err := call.Run().Err()
-		runtime.KeepAlive(f)
-		runtime.KeepAlive(stream)
-		runtime.KeepAlive(arguments)
-		if err == nil || !isNotReady(err) && shape.check() == nil {
-			return err
-		}
+	if !f.isQuick() {
+		return f.launchSlowly(stream, shape, arguments)
 	}
-	return f.launchSlowly(stream, shape, arguments)
+	call := raw.PackedLaunch{Packing: &f.packing, Stream: f.module.context.queue(stream), Args: arguments,
+		Shape: (*raw.Shape)(unsafe.Pointer(shape))}
+	if outcome := call.Run(); outcome.Failed() {
+		return f.relaunch(outcome, stream, shape, arguments)
+	}
+	return nil
 }
 
 // isQuick reports whether a launch can be one call of C. The library keeps a closed module's handles while it has work.
-func (f *function) isQuick() bool {
-	module := f.module
-	return f.hasPacking && !module.closed.Load() && !module.context.closed.Load()
+func (f *function) isQuick() bool { return f.hasPacking && f.module.isOpen() }
+
+// relaunch waits for room, or says why the launch failed. It also keeps the launch's objects reachable until then.
+func (f *function) relaunch(outcome raw.Outcome, stream *Stream, shape *Shape, arguments unsafe.Pointer) error {
+	if err := outcome.Err(); !isNotReady(err) && shape.check() == nil {
+		return err
+	}
+	return f.launchSlowly(stream, shape, arguments)
 }
 
 // launchSlowly is for a full queue, a bad shape, a closed module, and arguments that cannot go word by word.

@@ -46,15 +46,20 @@ func (p *PreparedLaunch[Args]) Launch(stream *Stream, arguments Args) error {
 
 func (p *prepared) launch(stream *Stream, arguments unsafe.Pointer) error {
 	f := p.function
-	if f.isQuick() {
-		call := raw.PackedSubmit{Packing: &f.packing, Stream: p.context.queue(stream), Args: arguments, Launch: p.handle}
-		err := call.Run().Err()
-		runtime.KeepAlive(p)
-		runtime.KeepAlive(stream)
-		runtime.KeepAlive(arguments)
-		if err == nil || !isNotReady(err) {
-			return err
-		}
+	if !f.isQuick() {
+		return p.launchSlowly(stream, arguments)
+	}
+	call := raw.PackedSubmit{Packing: &f.packing, Stream: p.context.queue(stream), Args: arguments, Launch: p.handle}
+	if outcome := call.Run(); outcome.Failed() {
+		return p.relaunch(outcome, stream, arguments)
+	}
+	return nil
+}
+
+// relaunch is as a function's.
+func (p *prepared) relaunch(outcome raw.Outcome, stream *Stream, arguments unsafe.Pointer) error {
+	if err := outcome.Err(); !isNotReady(err) {
+		return err
 	}
 	return p.launchSlowly(stream, arguments)
 }

@@ -147,9 +147,12 @@ static FCU_ALWAYS_INLINE int32_t submit_again(request *asked, uint64_t bytes)
                                                       : decline(asked->pins.hazards);
 }
 
-int32_t fcu_shortcut_Launch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z, uint32_t block_x,
-                            uint32_t block_y, uint32_t block_z, uint32_t shared_bytes, uint64_t stream,
-                            const void *args, const uint64_t *arg_sizes, uint64_t arg_count, uint64_t timeout_ns)
+/* After the driver's launch, each return costs about 1% of it. So a caller in this unit, such as Go's, has no frame of
+   these two to return from. */
+FCU_ALWAYS_INLINE int32_t fcu_shortcut_Launch(uint64_t function, uint32_t grid_x, uint32_t grid_y, uint32_t grid_z,
+                                              uint32_t block_x, uint32_t block_y, uint32_t block_z,
+                                              uint32_t shared_bytes, uint64_t stream, const void *args,
+                                              const uint64_t *arg_sizes, uint64_t arg_count, uint64_t timeout_ns)
 {
     const fcu_shape shape = FCU_SHAPE_OF_PARAMETERS;
     int32_t status =
@@ -160,8 +163,8 @@ int32_t fcu_shortcut_Launch(uint64_t function, uint32_t grid_x, uint32_t grid_y,
                                   shape.block[2], shape.shared_bytes, stream, args, arg_sizes, arg_count, timeout_ns);
 }
 
-int32_t fcu_shortcut_LaunchSubmit(uint64_t launch, uint64_t stream, const void *args, uint64_t bytes,
-                                  uint64_t timeout_ns)
+FCU_ALWAYS_INLINE int32_t fcu_shortcut_LaunchSubmit(uint64_t launch, uint64_t stream, const void *args, uint64_t bytes,
+                                                    uint64_t timeout_ns)
 {
     int32_t status = submit_again(&(request){"fcuLaunchSubmit", launch, stream, .args = args}, bytes);
     return FCU_LIKELY(status != NOT_TAKEN) ? status : fcu_whole_LaunchSubmit(launch, stream, args, bytes, timeout_ns);

@@ -12,6 +12,8 @@ import "unsafe"
 //go:noescape
 func cgocall(function, frame unsafe.Pointer) int32
 
+var launcher, submitter = C.go_launcher(), C.go_submitter()
+
 // MostWords is the largest size, in words of 8 bytes, of a struct of arguments that a [Packing] describes.
 const MostWords = 8
 
@@ -55,26 +57,22 @@ var (
 	_ [C.sizeof_go_submit_frame]byte = [unsafe.Sizeof(PackedSubmit{})]byte{}
 )
 
-// Run makes the call, and reports a failure through its result's Err.
-func (l *PackedLaunch) Run() Outcome { return Outcome{cgocall(C.go_launch, unsafe.Pointer(l))} }
+// Run makes the call.
+func (l *PackedLaunch) Run() Outcome { return Outcome{cgocall(launcher, unsafe.Pointer(l))} }
 
-// Run makes the call, and reports a failure through its result's Err.
-func (s *PackedSubmit) Run() Outcome { return Outcome{cgocall(C.go_submit, unsafe.Pointer(s))} }
+// Run makes the call.
+func (s *PackedSubmit) Run() Outcome { return Outcome{cgocall(submitter, unsafe.Pointer(s))} }
 
 // An Outcome is a call's result, which lets the function that returns it be inlined.
 type Outcome struct {
 	statusOrTicket int32
 }
 
-// Err returns nil or an [*Error]. Call it once.
-func (o Outcome) Err() error {
-	if o.statusOrTicket == 0 {
-		return nil
-	}
-	return o.failure()
-}
+// Failed reports whether the call has an error.
+func (o Outcome) Failed() bool { return o.statusOrTicket != 0 }
 
-func (o Outcome) failure() error {
+// Err returns the [*Error] of a call that failed. Call it once.
+func (o Outcome) Err() error {
 	if o.statusOrTicket > 0 {
 		return takeFailure(Status(o.statusOrTicket), nil)
 	}

@@ -1,40 +1,13 @@
-/* Launches that Go enters with one pointer and leaves with one integer. */
+/* What Go calls to launch, and to get the message of a launch that failed. */
 #ifndef FLATCU_GO_LAUNCH_H
 #define FLATCU_GO_LAUNCH_H
 
+#include "../internal/library/frames.h"
 #include "outcome.h"
 
-enum { GO_MOST_WORDS = 8 };
-
-typedef struct {
-    uint64_t function, bytes, count;
-    const uint64_t *sizes;
-    uint32_t words, buffers;
-    uint8_t to[GO_MOST_WORDS], buffer_words[GO_MOST_WORDS];
-} go_packing;
-
-typedef struct {
-    uint32_t grid[3], block[3];
-    uint64_t shared;
-} go_shape;
-
-typedef struct {
-    const go_packing *packing;
-    uint64_t stream;
-    const char *args;
-    const go_shape *shape;
-} go_launch_frame;
-
-typedef struct {
-    const go_packing *packing;
-    uint64_t stream;
-    const char *args;
-    uint64_t launch;
-} go_submit_frame;
-
-/* Each gives a status that has no message, or a negative ticket for go_redeem. */
-int32_t go_launch(const go_launch_frame *frame);
-int32_t go_submit(const go_submit_frame *frame);
+/* The quickest functions for the library that is in use. */
+void *go_launcher(void);
+void *go_submitter(void);
 
 outcome go_redeem(int32_t ticket);
 

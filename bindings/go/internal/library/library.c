@@ -1,3 +1,8 @@
 // go:build !flatcu_system
 
 #include "../../../../src/unit.gen.c"
+
+#define fcuLaunch fcu_shortcut_Launch
+#define fcuLaunchSubmit fcu_shortcut_LaunchSubmit
+#define GO_ENTRY(name) go_##name##_inlined
+#include "packing.h"
