@@ -103,11 +103,11 @@ TEST(a_conditional_node_with_edge_data_may_be_refused)
     assert_ok(fcuGraphConditionalHandleCreate(&foreign, other, test_context(), 0, 0));
     assert_fails(FCU_ERROR_INVALID_VALUE, add_after(clone, kernel, FCU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER, foreign));
     assert_fails(FCU_ERROR_INVALID_VALUE, add_after(clone, kernel, FCU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER, 0));
+    assert_fails(FCU_ERROR_INVALID_VALUE, add_after(clone, kernel, 0, foreign));
     assert_ok(fcuGraphConditionalHandleCreate(&own, clone, test_context(), 0, 0));
     assert_fails(FCU_ERROR_INVALID_VALUE, add_after(clone, kernel, PROGRAMMATIC, own), "between two");
     ck_assert_uint_eq(count_nodes(clone), 1);
     assert_ok(fcuGraphDestroy(other));
-    assert_fails(FCU_ERROR_INVALID_VALUE, add_after(clone, kernel, 0, foreign));
     assert_ok(fcuGraphDestroy(clone));
 }
 
