@@ -3,6 +3,7 @@ package flatcu
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"flatcu.invalid/flatcu.git/bindings/go/raw"
@@ -19,9 +20,9 @@ type Kernel[Args any] struct {
 
 // A function is the part of a kernel that does not depend on Args.
 type function struct {
+	signature
 	module *Module
 	handle uint64
-	signature
 }
 
 // NewKernel finds a kernel by its name in the source, or by an instance that was given to [Context.Compile]. It checks
@@ -41,8 +42,13 @@ func NewKernel[Args any](module *Module, name string) (*Kernel[Args], error) {
 	if err != nil {
 		return nil, err
 	}
-	signature.packing.Function = handle
-	return &Kernel[Args]{function{module, handle, signature}}, nil
+	if packing, ok := signature.planWords(typeOf[Args]().Size()); ok {
+		context := module.context
+		packing.Function, packing.DefaultStream = handle, context.defaultStream
+		packing.Closed, packing.Scopes = [2]*atomic.Bool{&module.closed, &context.closed}, &scopes
+		signature.packing = packing
+	}
+	return &Kernel[Args]{function{signature, module, handle}}, nil
 }
 
 // Handle returns the function's handle, for package raw. Keep the kernel reachable meanwhile.
@@ -59,30 +65,7 @@ func (k *Kernel[Args]) check() error { return k.function.module.check() }
 
 // Launch queues the kernel, with one call into C and no allocation.
 func (k *Kernel[Args]) Launch(stream *Stream, shape Shape, arguments Args) error {
-	return k.function.launch(stream, &shape, unsafe.Pointer(&arguments))
-}
-
-func (f *function) launch(stream *Stream, shape *Shape, arguments unsafe.Pointer) error {
-	if !f.isQuick() {
-		return f.launchSlowly(stream, shape, arguments)
-	}
-	call := raw.PackedLaunch{Packing: &f.packing, Stream: f.module.context.queue(stream), Args: arguments,
-		Shape: (*raw.Shape)(unsafe.Pointer(shape))}
-	if outcome := call.Run(); outcome.Failed() {
-		return f.relaunch(outcome, stream, shape, arguments)
-	}
-	return nil
-}
-
-// isQuick reports whether a launch can be one call of C. The library keeps a closed module's handles while it has work.
-func (f *function) isQuick() bool { return f.hasPacking && f.module.isOpen() }
-
-// relaunch waits for room, or says why the launch failed. It also keeps the launch's objects reachable until then.
-func (f *function) relaunch(outcome raw.Outcome, stream *Stream, shape *Shape, arguments unsafe.Pointer) error {
-	if err := outcome.Err(); !isNotReady(err) && shape.check() == nil {
-		return err
-	}
-	return f.launchSlowly(stream, shape, arguments)
+	return enter(raw.Launcher, &frame{&k.function, stream, unsafe.Pointer(&arguments), unsafe.Pointer(&shape)})
 }
 
 // launchSlowly is for a full queue, a bad shape, a closed module, and arguments that cannot go word by word.

@@ -57,6 +57,23 @@ func TestArgumentsArriveWhereverTheirPaddingIs(t *testing.T) {
 	wantContents(t, closing(t, must(flatcu.Variable[int64](module, "total"))), 321)
 }
 
+type wideArgs[Words any] struct {
+	words Words
+	out   *flatcu.Buffer[int64]
+}
+
+// C packs up to 32 words, and Go the rest.
+func TestWideArgumentsArriveWhole(t *testing.T) {
+	module := compile(t, `template <int N> struct words { long long at[N]; };
+		__global__ void widest(words<31> w, long long *out) { *out = w.at[0] + w.at[30]; }
+		__global__ void wider(words<32> w, long long *out) { *out = w.at[0] + w.at[31]; }`)
+	out := upload[int64](t, 0)
+	launchOne(module, "widest", nil, wideArgs[[31]int64]{[31]int64{0: 1, 30: 20}, out})
+	wantContents(t, out, 21)
+	launchOne(module, "wider", nil, wideArgs[[32]int64]{[32]int64{0: 3, 31: 40}, out})
+	wantContents(t, out, 43)
+}
+
 func TestBadKernelsAndLaunchesAreRefused(t *testing.T) {
 	data := upload[uint32](t, 0)
 	_, module := shared()

@@ -41,27 +41,7 @@ func (k *Kernel[Args]) Prepare(shape Shape, attributes ...Option) (*PreparedLaun
 
 // Launch queues the kernel, with one call into C and no allocation.
 func (p *PreparedLaunch[Args]) Launch(stream *Stream, arguments Args) error {
-	return p.launch(stream, unsafe.Pointer(&arguments))
-}
-
-func (p *prepared) launch(stream *Stream, arguments unsafe.Pointer) error {
-	f := p.function
-	if !f.isQuick() {
-		return p.launchSlowly(stream, arguments)
-	}
-	call := raw.PackedSubmit{Packing: &f.packing, Stream: p.context.queue(stream), Args: arguments, Launch: p.handle}
-	if outcome := call.Run(); outcome.Failed() {
-		return p.relaunch(outcome, stream, arguments)
-	}
-	return nil
-}
-
-// relaunch is as a function's.
-func (p *prepared) relaunch(outcome raw.Outcome, stream *Stream, arguments unsafe.Pointer) error {
-	if err := outcome.Err(); !isNotReady(err) {
-		return err
-	}
-	return p.launchSlowly(stream, arguments)
+	return enter(raw.Submitter, &frame{p.function, stream, unsafe.Pointer(&arguments), unsafe.Pointer(p)})
 }
 
 func (p *prepared) launchSlowly(stream *Stream, arguments unsafe.Pointer) error {

@@ -13,8 +13,7 @@ import (
 // A signature says how a struct of arguments becomes the bytes that a launch takes. It is worked out once, so that a
 // launch needs no reflection.
 type signature struct {
-	packing    raw.Packing
-	hasPacking bool // as the usual small struct does
+	packing raw.Packing // for the usual small struct
 
 	sizes []uint64 // with raw.FCU_ARG_BUFFER for a buffer
 	bytes uintptr
@@ -55,7 +54,6 @@ func signatureOf(arguments reflect.Type) (s signature, err error) {
 		}
 		s.values, s.sizes = append(s.values, place), append(s.sizes, uint64(place.size))
 	}
-	s.packing, s.hasPacking = s.planWords(arguments.Size())
 	return s, nil
 }
 
@@ -82,12 +80,6 @@ func (s *signature) planWords(size uintptr) (raw.Packing, bool) {
 	}
 	return plan, placed == plan.Words
 }
-
-// These compile only if C can read a buffer as its handle, and a shape as it is.
-var (
-	_ [0]byte                          = [unsafe.Offsetof(memory{}.handle)]byte{}
-	_ [unsafe.Sizeof(raw.Shape{})]byte = [unsafe.Sizeof(Shape{})]byte{}
-)
 
 // handleAt reads a field that is a buffer. The library refuses the handle of a closed one.
 func handleAt(field unsafe.Pointer) uint64 {

@@ -22,7 +22,21 @@ EOF
     export GOFLAGS='-buildvcs=false -modcacherw -tags=flatcu_system' GOPROXY=off GOTOOLCHAIN=local GOWORK=off
 }
 
-# need_strict_go: the same, with the race detector and cgo's full checks. Each setting compiles the standard library
+# need_recent_go: the same, with a Go that inlines a launch, which takes 1.24.
+need_recent_go() {
+    need_go
+    is_new_enough go 1.24 && return
+    PATH=$BUILD/tools/recent-go/bin:$PATH
+    in_turn tool-recent-go install_recent_go ||
+        skip_step "Put Go 1.24 or newer on PATH, or install micromamba or conda so that conda-forge can provide it."
+    hash -r
+}
+
+install_recent_go() {
+    [[ -x $BUILD/tools/recent-go/bin/go ]] || conda_install recent-go go-nocgo=1.26
+}
+
+# need_strict_go: need_go, with the race detector and cgo's full checks. Each setting compiles the standard library
 # again, so the tests and the linter share this one, and take turns so that only one compiles it.
 need_strict_go() {
     need_go

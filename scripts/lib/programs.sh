@@ -23,7 +23,7 @@ build_program() {
     [[ $1 != go-* ]] || need_go
     case $1 in
     go-tests) go test -vet=off -c -o "$PROGRAMS/$1" ./bindings/go ;;
-    go-launch) CGO_CFLAGS=-O2 go build -tags= -o "$PROGRAMS/$1" ./bindings/go/benchmark ;;
+    go-launch) need_recent_go && CGO_CFLAGS=-O2 go build -tags= -o "$PROGRAMS/$1" ./bindings/go/benchmark ;;
     go-*) go build -o "$PROGRAMS/$1" "./bindings/go/examples/${1#go-}" ;;
     rust-suite | rust-processes) cargo_program test "${1#rust-}" --features system ;;
     rust-launch) cargo_program bench launch ;;

@@ -3,78 +3,47 @@ package raw
 // #include "launch.h"
 import "C"
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
+)
 
-// Every cgo call goes through this function, whose name and type Go has promised to keep (go.dev/issue/67401). Calling
-// it directly saves the wrappers on both sides, which are 2% of a launch.
-//
-//go:linkname cgocall runtime.cgocall
-//go:noescape
-func cgocall(function, frame unsafe.Pointer) int32
+// Launcher and Submitter are the C functions behind package flatcu's launches, and of no use to a program.
+var Launcher, Submitter = C.go_launcher(), C.go_submitter()
 
-var launcher, submitter = C.go_launcher(), C.go_submitter()
+// FrameSize and ShapeSize are the sizes of the structs that those two read.
+const (
+	FrameSize = C.sizeof_go_launch_frame
+	ShapeSize = C.sizeof_go_shape
+)
 
 // MostWords is the largest size, in words of 8 bytes, of a struct of arguments that a [Packing] describes.
-const MostWords = 8
+const MostWords = 32
 
 // A Packing says how a struct becomes a kernel's packed arguments. Each word is copied whole, and the next one overwrites
-// any padding at its end. A buffer's word is nil, or points to its handle.
+// any padding at its end. A buffer's word is nil, or points to its handle. With the zero value, C launches nothing.
 type Packing struct {
 	Function, Bytes, ArgCount uint64
-	ArgSizes                  *uint64 // on the heap
+	ArgSizes                  *uint64         // on the heap
+	Closed                    [2]*atomic.Bool // of the module and the context
+	Scopes                    *atomic.Int32
+	DefaultStream             uint64
 	Words, Buffers            uint32
 	To                        [MostWords]uint8 // each word's offset among the packed arguments
 	BufferWords               [MostWords]uint8
 }
 
-// A PackedLaunch is a call of [Launch] with a timeout of 0. It can stay on a goroutine's stack, as can Args and Shape.
-type PackedLaunch struct {
-	Packing *Packing
-	Stream  uint64
-	Args    unsafe.Pointer
-	Shape   *Shape
-}
-
-// A Shape holds the sizes of a grid and a block, each less 1, and the bytes of dynamic shared memory.
-type Shape struct {
-	Grid, Block [3]uint32
-	Shared      uint64
-}
-
-// A PackedSubmit is to [LaunchSubmit] what a [PackedLaunch] is to [Launch].
-type PackedSubmit struct {
-	Packing *Packing
-	Stream  uint64
-	Args    unsafe.Pointer
-	Launch  uint64
-}
-
-// These compile only if the structs have the sizes of C's.
+// These compile only if the types have the sizes that C reads.
 var (
-	_ [C.sizeof_go_packing]byte      = [unsafe.Sizeof(Packing{})]byte{}
-	_ [C.sizeof_go_shape]byte        = [unsafe.Sizeof(Shape{})]byte{}
-	_ [C.sizeof_go_launch_frame]byte = [unsafe.Sizeof(PackedLaunch{})]byte{}
-	_ [C.sizeof_go_submit_frame]byte = [unsafe.Sizeof(PackedSubmit{})]byte{}
+	_ [C.sizeof_go_packing]byte = [unsafe.Sizeof(Packing{})]byte{}
+	_ [C.sizeof_uint32_t]byte   = [unsafe.Sizeof(atomic.Bool{})]byte{}
+	_ [FrameSize]byte           = [C.sizeof_go_submit_frame]byte{}
 )
 
-// Run makes the call.
-func (l *PackedLaunch) Run() Outcome { return Outcome{cgocall(launcher, unsafe.Pointer(l))} }
-
-// Run makes the call.
-func (s *PackedSubmit) Run() Outcome { return Outcome{cgocall(submitter, unsafe.Pointer(s))} }
-
-// An Outcome is a call's result, which lets the function that returns it be inlined.
-type Outcome struct {
-	statusOrTicket int32
-}
-
-// Failed reports whether the call has an error.
-func (o Outcome) Failed() bool { return o.statusOrTicket != 0 }
-
-// Err returns the [*Error] of a call that failed. Call it once.
-func (o Outcome) Err() error {
-	if o.statusOrTicket > 0 {
-		return takeFailure(Status(o.statusOrTicket), nil)
+// LaunchError returns the [*Error] for a result of [Launcher] or [Submitter] other than 0. Call it once for each.
+func LaunchError(statusOrTicket int32) error {
+	if statusOrTicket > 0 {
+		return takeFailure(Status(statusOrTicket), nil)
 	}
-	return errorOf(C.go_redeem(C.int32_t(o.statusOrTicket)))
+	return errorOf(C.go_redeem(C.int32_t(statusOrTicket)))
 }

@@ -4,11 +4,13 @@
 
 #include <stdint.h>
 
-enum { GO_MOST_WORDS = 8 };
+enum { GO_MOST_WORDS = 32 };
 
 typedef struct {
     uint64_t function, bytes, count;
     const uint64_t *sizes;
+    const _Atomic uint32_t *closed[2], *scopes;
+    uint64_t default_stream;
     uint32_t words, buffers;
     uint8_t to[GO_MOST_WORDS], buffer_words[GO_MOST_WORDS];
 } go_packing;
@@ -20,19 +22,20 @@ typedef struct {
 
 typedef struct {
     const go_packing *packing;
-    uint64_t stream;
+    const uint64_t *stream; /* NULL for none */
     const char *args;
     const go_shape *shape;
 } go_launch_frame;
 
 typedef struct {
     const go_packing *packing;
-    uint64_t stream;
+    const uint64_t *stream;
     const char *args;
-    uint64_t launch;
+    const uint64_t *launch;
 } go_submit_frame;
 
-/* Each gives a status that has no message, or a ticket. These call through the table of entries. */
+/* Each gives a status that has no message, or a ticket. FCU_ERROR_NOT_READY leaves the launch to Go. These two call
+   through the table of entries. */
 int32_t go_launch(const go_launch_frame *frame);
 int32_t go_submit(const go_submit_frame *frame);
 

@@ -1,7 +1,6 @@
-// go:build !flatcu_system
-
 #include "../../../../src/unit.gen.c"
 
+/* Only in this unit can a launch be inlined. */
 #define fcuLaunch fcu_shortcut_Launch
 #define fcuLaunchSubmit fcu_shortcut_LaunchSubmit
 #define GO_ENTRY(name) go_##name##_inlined

@@ -7,6 +7,18 @@
 
 enum { GO_WORD = 8 };
 
+/* The library keeps a closed module's handles while it has work. */
+static inline int go_is_quick(const go_packing *packing)
+{
+    return __builtin_expect(packing->closed[0] && !(*packing->closed[0] | *packing->closed[1]), 1);
+}
+
+/* As Context.queue. */
+static inline uint64_t go_queue(const go_packing *packing, const uint64_t *stream)
+{
+    return stream ? *stream : *packing->scopes ? 0 : packing->default_stream;
+}
+
 static inline void go_pack(char *packed, const go_packing *packing, const char *args)
 {
     for (size_t word = 0; word < packing->words; word++)
@@ -25,18 +37,23 @@ int32_t GO_ENTRY(launch)(const go_launch_frame *frame)
     char packed[GO_MOST_WORDS * GO_WORD];
     const go_packing *packing = frame->packing;
     const go_shape *shape = frame->shape;
+    if (!go_is_quick(packing))
+        return FCU_ERROR_NOT_READY;
     go_pack(packed, packing, frame->args);
     int32_t status =
         fcuLaunch(packing->function, shape->grid[0] + 1, shape->grid[1] + 1, shape->grid[2] + 1, shape->block[0] + 1,
                   shape->block[1] + 1, shape->block[2] + 1, shape->shared < UINT32_MAX ? shape->shared : UINT32_MAX,
-                  frame->stream, packed, packing->sizes, packing->count, 0);
+                  go_queue(packing, frame->stream), packed, packing->sizes, packing->count, 0);
     return status ? go_ticket_for(status) : status;
 }
 
 int32_t GO_ENTRY(submit)(const go_submit_frame *frame)
 {
     char packed[GO_MOST_WORDS * GO_WORD];
-    go_pack(packed, frame->packing, frame->args);
-    int32_t status = fcuLaunchSubmit(frame->launch, frame->stream, packed, frame->packing->bytes, 0);
+    const go_packing *packing = frame->packing;
+    if (!go_is_quick(packing))
+        return FCU_ERROR_NOT_READY;
+    go_pack(packed, packing, frame->args);
+    int32_t status = fcuLaunchSubmit(*frame->launch, go_queue(packing, frame->stream), packed, packing->bytes, 0);
     return status ? go_ticket_for(status) : status;
 }

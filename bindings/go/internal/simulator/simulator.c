@@ -1,3 +1,1 @@
-// go:build !flatcu_system
-
 #include "../../../../simulator/unit.gen.c"
