@@ -18,11 +18,17 @@ static inline unsigned long long fcu_buffer_id_at(CUdeviceptr address)
     return id;
 }
 
-static inline bool fcu_is_pool_memory(CUdeviceptr address)
+/* NULL for other memory. */
+static inline CUmemoryPool fcu_pool_at(CUdeviceptr address)
 {
     CUmemoryPool pool = NULL;
     (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, (void *)&pool, address);
-    return pool != NULL;
+    return pool;
+}
+
+static inline bool fcu_is_pool_memory(CUdeviceptr address)
+{
+    return fcu_pool_at(address) != NULL;
 }
 
 /* The driver does not give the start of what came from a pool on the host. */

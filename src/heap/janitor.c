@@ -117,16 +117,36 @@ static void finish(fcu_heap *heap, fcu_block *block)
     fcu_block_free(block);
 }
 
-/* The call that waits for the janitor may be all that stands before the end of the capture. */
-static void pass_hidden_work(const fcu_heap *heap)
+/* Gives a place with no stream if there is none. Only the heap's own context is sure to outlast an unlocked wait. */
+static fcu_place find_hidden_work(const fcu_heap *heap)
 {
     for (fcu_block *block = heap->leaving.first; block; block = block->in_heap.next) {
         const fcu_access *accesses = fcu_accesses(&block->history);
-        for (uint32_t i = 0; i < block->history.count; i++)
-            fcu_pass_if_hidden(accesses[i].stream, accesses[i].number);
+        for (const fcu_access *each = accesses; each < accesses + block->history.count; each++) {
+            if (each->stream->context != heap->context)
+                fcu_pass_if_hidden(each->stream, each->number);
+            else if (!each->stream->is_queueing && fcu_is_hidden(each->stream, each->number))
+                return (fcu_place){each->stream, each->stream->issued};
+        }
     }
     for (fcu_stream *stream = heap->context->first_freeing; stream; stream = stream->next_freeing)
-        fcu_pass_if_hidden(stream, stream->freed_at);
+        if (!stream->is_queueing && fcu_is_hidden(stream, stream->freed_at))
+            return (fcu_place){stream, stream->issued};
+    return (fcu_place){NULL, 0};
+}
+
+/* The call that waits for the janitor may be all that stands before the end of the capture. */
+static void pass_hidden_work(const fcu_heap *heap)
+{
+    fcu_place hidden = find_hidden_work(heap);
+    if (!hidden.stream)
+        return;
+    fcu_stream_keep(hidden.stream);
+    fcu_unlock(&fcu_order_lock);
+    (void)fcu_barrier(heap->context);
+    fcu_lock(&fcu_order_lock);
+    fcu_stream_complete(hidden.stream, hidden.number);
+    fcu_stream_release(hidden.stream);
 }
 
 /* Says whether there is more to do soon. */

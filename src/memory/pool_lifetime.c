@@ -17,7 +17,6 @@ typedef enum { PLAIN_POOL, UNTRIMMED_POOL, IMPORTED_POOL } pool_kind;
 typedef struct {
     fcu_attachment attachment;
     pool_kind kind; /* an export changes it, under the lock */
-    bool is_shareable;
     CUmemLocation location;
     CUmemAllocationType type;
     CUresult refusal; /* of an export, by the system; under the lock */
@@ -26,7 +25,6 @@ typedef struct {
 typedef struct lingering {
     CUmemoryPool pool;
     pool_kind kind;
-    bool is_shareable;
     struct lingering *next;
 } lingering;
 
@@ -48,21 +46,22 @@ static bool is_zero(CUmemoryPool pool, CUmemPool_attribute attribute)
 }
 
 /* What the driver counts as used leaves out frees that are still queued, and includes what cuMemFree has freed. A trim
-   is right about both, where it works. */
-static bool is_empty(CUmemoryPool pool, pool_kind kind)
+   is right about both, where it works. The driver itself refuses to destroy an imported pool whose memory is allocated.
+   This gives CUDA_ERROR_NOT_READY if only frees are left, and CUDA_ERROR_INVALID_VALUE if more is. */
+static CUresult destroy_if_empty(CUmemoryPool pool, pool_kind kind)
 {
-    return (kind == UNTRIMMED_POOL && is_zero(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT) &&
-            fcu_watched_frees_are_over()) ||
-           (FCU_TRY(MemPoolTrimTo, pool, 0) == CUDA_SUCCESS && is_zero(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT));
+    if (kind == IMPORTED_POOL)
+        return fcu_destroy_watched_pool(pool, true);
+    if (FCU_TRY(MemPoolTrimTo, pool, 0) == CUDA_SUCCESS && is_zero(pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT))
+        return fcu_destroy_watched_pool(pool, false);
+    if (!is_zero(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT))
+        return CUDA_ERROR_INVALID_VALUE;
+    return kind == UNTRIMMED_POOL ? fcu_destroy_watched_pool(pool, true) : CUDA_ERROR_NOT_READY;
 }
 
-/* The driver itself refuses to destroy an imported pool whose memory is allocated. */
-static CUresult destroy_if_empty(CUmemoryPool pool, pool_kind kind, bool is_shareable)
+static bool must_linger(CUresult status)
 {
-    bool may_end = kind == IMPORTED_POOL ? fcu_watched_frees_are_over() : is_empty(pool, kind);
-    CUresult status = may_end ? FCU_TRY(MemPoolDestroy, pool) : CUDA_ERROR_INVALID_VALUE;
-    fcu_shareable_pools -= is_shareable && status != CUDA_ERROR_INVALID_VALUE;
-    return status;
+    return status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_NOT_READY;
 }
 
 static int32_t try_again(const uint64_t *arguments)
@@ -73,16 +72,14 @@ static int32_t try_again(const uint64_t *arguments)
     fcu_lock(&lock);
     lingering **link = link_to(FCU_AS_NATIVE(arguments[0]));
     lingering *entry = *link;
-    bool stays = destroy_if_empty(entry->pool, entry->kind, entry->is_shareable) == CUDA_ERROR_INVALID_VALUE;
-    bool has_only_queued_frees =
-        stays && (entry->kind == IMPORTED_POOL ? !fcu_watched_frees_are_over()
-                                               : is_zero(entry->pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT));
+    CUresult status = destroy_if_empty(entry->pool, entry->kind);
+    bool stays = must_linger(status);
     if (!stays) {
         *link = entry->next;
         fcu_free(entry);
     }
     fcu_unlock(&lock);
-    fcu_occasion occasion = has_only_queued_frees ? FCU_AWAITS_WAIT : FCU_AWAITS_FREE;
+    fcu_occasion occasion = status == CUDA_ERROR_NOT_READY ? FCU_AWAITS_WAIT : FCU_AWAITS_FREE;
     if (stays)
         fcu_postpone(&call, (fcu_postponed){try_again, {arguments[0]}, occasion});
     return fcu_end(&call);
@@ -108,9 +105,8 @@ static CUresult destroy_pool(fcu_object *object)
     pool_origin *origin = (pool_origin *)object->attachment;
     if (origin->kind != IMPORTED_POOL)
         stop_being_current(pool, origin);
-    CUresult status =
-        origin->refusal ? CUDA_ERROR_INVALID_VALUE : destroy_if_empty(pool, origin->kind, origin->is_shareable);
-    if (status != CUDA_ERROR_INVALID_VALUE)
+    CUresult status = origin->refusal ? CUDA_ERROR_INVALID_VALUE : destroy_if_empty(pool, origin->kind);
+    if (!must_linger(status))
         return status;
 
     /* Its memory then goes back to the system as it is freed. */
@@ -121,7 +117,7 @@ static CUresult destroy_pool(fcu_object *object)
     if (!entry)
         return CUDA_ERROR_OUT_OF_MEMORY;
     fcu_lock(&lock);
-    *entry = (lingering){pool, origin->kind, origin->is_shareable, first_lingering};
+    *entry = (lingering){pool, origin->kind, first_lingering};
     first_lingering = entry;
     fcu_unlock(&lock);
     return (CUresult)try_again(&(uint64_t){(uintptr_t)pool});
@@ -137,19 +133,16 @@ bool fcu_adopt_pool(fcu_call *call, CUmemoryPool native, const CUmemPoolProps *p
     fcu_resume(FCU_AWAITS_FREE);
     fcu_resume(FCU_AWAITS_WAIT);
     pool_origin *origin = fcu_malloc(sizeof *origin);
-    if (!origin) {
+    bool is_shareable = !properties || properties->handleTypes;
+    if (!origin || (is_shareable && !fcu_watch_frees(native))) {
+        fcu_free(origin);
         (void)FCU_TRY(MemPoolDestroy, native);
         return fcu_fail_out_of_memory(call);
     }
-    *origin = (pool_origin){.attachment = {drop_origin}, .kind = IMPORTED_POOL, .is_shareable = true};
-    if (properties) {
-        origin->is_shareable = properties->handleTypes;
-        bool is_untrimmed = origin->is_shareable && fcu_driver_version() < FCU_TRIMS_EXPORTABLE_POOLS;
-        origin->kind = is_untrimmed ? UNTRIMMED_POOL : PLAIN_POOL;
-        origin->location = properties->location;
-        origin->type = properties->allocType;
-    }
-    fcu_shareable_pools += origin->is_shareable;
+    bool is_untrimmed = is_shareable && fcu_driver_version() < FCU_TRIMS_EXPORTABLE_POOLS;
+    pool_kind kind = is_untrimmed ? UNTRIMMED_POOL : PLAIN_POOL;
+    *origin = properties ? (pool_origin){{drop_origin}, kind, properties->location, properties->allocType, CUDA_SUCCESS}
+                         : (pool_origin){.attachment = {drop_origin}, .kind = IMPORTED_POOL};
     fcu_creation creation = {FCU_HANDLE_MEMORY_POOL, native, .destroy = destroy_pool,
                              .attachment = &origin->attachment};
     return fcu_adopt(call, creation, handle);

@@ -81,8 +81,7 @@ static bool free_in_order(fcu_call *call, CUdeviceptr address, CUstream stream, 
         CUresult status = fcu_driver.MemFreeAsync(address, stream);
         return status == CUDA_ERROR_INVALID_VALUE ? free_after_capture(call, address, stream) : fcu_check(call, status);
     }
-    if (!fcu_need_allocated(call, address) || !(fcu_shareable_pools ? fcu_free_under_watch(call, address, handle)
-                                                                    : fcu_free_in_stream(call, address, stream)))
+    if (!fcu_need_allocated(call, address) || !fcu_free_under_watch(call, address, stream, handle))
         return false;
     fcu_resume(FCU_AWAITS_FREE);
     return true;

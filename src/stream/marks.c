@@ -234,11 +234,16 @@ FCU_NOINLINE bool fcu_is_done(fcu_stream *stream, uint64_t number)
     return status == CUDA_SUCCESS || status == CUDA_ERROR_DEINITIALIZED || (info && info->sticky);
 }
 
+bool fcu_is_hidden(fcu_stream *stream, uint64_t number)
+{
+    return stream->marked < number && !fcu_is_known_done(stream, number) && !stream->is_lane &&
+           !is_within_reach(stream);
+}
+
 void fcu_pass_if_hidden(fcu_stream *stream, uint64_t number)
 {
-    if (stream->marked >= number || fcu_is_known_done(stream, number) || stream->is_lane || is_within_reach(stream))
-        return;
-    pass_barrier(stream);
+    if (fcu_is_hidden(stream, number))
+        pass_barrier(stream);
 }
 
 bool fcu_is_known_after(const fcu_stream *waiter, const fcu_stream *stream, uint64_t number)
@@ -391,6 +396,23 @@ void fcu_note_free(fcu_stream *stream, uint64_t bytes)
     stream->freed_at = ++stream->issued;
 }
 
+static void show_passed_mark(const fcu_stream *stream, const fcu_mark *mark)
+{
+    fcu_errand errand = fcu_errand_begin(stream->context);
+    (void)FCU_TRY(EventSynchronize, mark->event->native);
+    fcu_errand_end(errand);
+}
+
+bool fcu_show_done(fcu_stream *stream, uint64_t number)
+{
+    if (!fcu_is_done(stream, number))
+        return false;
+    const fcu_mark *mark = number && !stream->is_queueing ? first_mark_from(stream, number) : NULL;
+    if (mark && query(stream, mark) == CUDA_SUCCESS)
+        show_passed_mark(stream, mark);
+    return true;
+}
+
 /* It stays with one free until that has happened, since the latest may always be ahead of the device. */
 static bool show_frees(fcu_stream *stream)
 {
@@ -403,9 +425,7 @@ static bool show_frees(fcu_stream *stream)
     mark->wanted = true;
     if (query(stream, mark) == CUDA_ERROR_NOT_READY)
         return false;
-    fcu_errand errand = fcu_errand_begin(stream->context);
-    (void)FCU_TRY(EventSynchronize, mark->event->native);
-    fcu_errand_end(errand);
+    show_passed_mark(stream, mark);
     stream->showing = 0;
     return mark->number >= stream->freed_at;
 }

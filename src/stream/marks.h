@@ -42,7 +42,8 @@ bool fcu_stream_is_at_hand(fcu_stream *stream, const fcu_streams *context);
 /* Asks the driver, and does not wait. After a fault of the device, all work is done. */
 bool fcu_is_done(fcu_stream *stream, uint64_t number);
 
-/* Another library's capture may hide the stream's earlier work from every question. This then waits for that work. */
+/* Another library's capture may hide the stream's earlier work from every question. The second then waits for it. */
+bool fcu_is_hidden(fcu_stream *stream, uint64_t number);
 void fcu_pass_if_hidden(fcu_stream *stream, uint64_t number);
 
 /* Whether the later work of `waiter` is known to come after that place. */
@@ -81,6 +82,9 @@ static inline bool fcu_await(fcu_call *call, fcu_stream *stream, uint64_t number
    and says whether that was all. */
 void fcu_note_free(fcu_stream *stream, uint64_t bytes);
 bool fcu_show_frees(fcu_streams *context);
+
+/* As fcu_is_done, and shows the driver too. The context must not be closed. */
+bool fcu_show_done(fcu_stream *stream, uint64_t number);
 
 typedef struct {
     fcu_stream *stream;

@@ -102,7 +102,7 @@ static void close_context(fcu_streams *context, bool abandoned)
     context->closed = abandoned;
     if (context->heap)
         context->heap->leave(context->heap, abandoned);
-    else if (!abandoned && !fcu_show_frees(context))
+    else if (!abandoned && context->has_watched_frees)
         outwait_frees(context);
     context->closed = true;
     if (!abandoned)
@@ -121,6 +121,7 @@ static void leave_context(fcu_companion *companion, bool abandoned)
 {
     fcu_streams *context = (fcu_streams *)companion;
     fcu_lock(&fcu_order_lock);
+    context->was_forgotten = abandoned;
     close_context(context, abandoned || fcu_context_was_reset(context));
     fcu_unlock(&fcu_order_lock);
 }

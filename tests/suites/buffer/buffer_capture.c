@@ -195,11 +195,18 @@ TEST(a_trim_gets_past_work_that_another_librarys_capture_hides, .alone = true)
     CUgraph graph;
     assert_ok(fcuCtxPushCurrent(test_context()));
     ck_assert_int_eq(DRIVER(cuStreamCreate, 2000)(&theirs, CU_STREAM_DEFAULT), 0);
+    launch_fill(new_buffer(4, 0), 1, 0);
     for (int is_pinned = 0; is_pinned < 2; is_pinned++) {
         uint64_t dropped = is_pinned ? new_buffer(4, FCU_BUFFER_PINNED) : new_buffer(32 * MIB, 0);
+        /* The real driver may hold up this thread too, which could then not open a gate. */
+        shared_word *gate = on_simulator() ? hold_stream(FCU_STREAM_LEGACY) : NULL;
         launch_fill(dropped, 1, 0);
         assert_ok(fcuBufferDestroy(dropped));
         ck_assert_int_eq(DRIVER(cuStreamBeginCapture, 10010)(theirs, CU_STREAM_CAPTURE_MODE_GLOBAL), 0);
+        if (gate) {
+            assert_fails(FCU_ERROR_NOT_READY, fcuBufferTrim(test_context(), 10 * MILLISECONDS));
+            *gate = 1;
+        }
         assert_ok(fcuBufferTrim(test_context(), FOREVER));
         ck_assert_uint_eq(statistic(FCU_OPT_BUFFER_STATISTICS_PINNED_CACHED), 0);
         ck_assert_int_eq(DRIVER(cuStreamEndCapture, 10000)(theirs, &graph), 0);

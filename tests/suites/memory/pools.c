@@ -278,10 +278,45 @@ TEST(a_queued_free_is_over_when_a_context_that_another_library_keeps_is_released
     assert_ok(fcuStreamCreate(context, &stream, FCU_STREAM_NON_BLOCKING));
     static shared_word word;
     uint64_t pool = new_exported_pool(&descriptor), address = allocate_from(pool, stream);
-    assert_ok(fcuLaunchHostFunc(stream, count_slowly, &word));
+    for (int i = 0; i < 20; i++)
+        assert_ok(fcuLaunchHostFunc(stream, count_slowly, &word));
     assert_ok(fcuMemFreeAsync(address, stream));
     assert_ok(fcuDevicePrimaryCtxRelease(0));
-    ck_assert_uint_eq(word, 1);
+    ck_assert_uint_eq(word, 20);
+    assert_ok(fcuMemPoolDestroy(pool));
+}
+
+TEST(a_pool_outlasts_a_free_in_a_context_that_was_forgotten, .alone = true)
+{
+    skip_unless_simulator();
+    CUcontext theirs;
+    int32_t descriptor;
+    static shared_word word;
+    uint64_t context, stream, pool = new_exported_pool(&descriptor);
+    ck_assert_int_eq(DRIVER(cuCtxCreate, 3020)(&theirs, 0, 0), 0);
+    assert_ok(fcuCtxGetCurrent(&context));
+    assert_ok(fcuCtxGetDefaultStream(context, &stream));
+    uint64_t address = allocate_from(pool, stream);
+    for (int i = 0; i < 20; i++)
+        assert_ok(fcuLaunchHostFunc(stream, count_slowly, &word));
+    assert_ok(fcuMemFreeAsync(address, stream));
+    assert_ok(fcuHandleForget(context));
+    SIM(fail)("cuMemPoolTrimTo", 0, UINT64_MAX, FCU_ERROR_NOT_SUPPORTED);
+    assert_ok(fcuMemPoolDestroy(pool));
+    ck_assert_uint_eq(SIM(calls)("cuMemPoolDestroy"), 0);
+}
+
+TEST(streams_that_free_a_shareable_pools_memory_leave_nothing, .alone = true)
+{
+    skip_unless_simulator();
+    int32_t descriptor;
+    uint64_t pool = new_exported_pool(&descriptor), stream;
+    for (int i = 0; i < 50; i++) {
+        assert_ok(fcuStreamCreate(test_context(), &stream, FCU_STREAM_NON_BLOCKING));
+        free_and_wait(allocate_from(pool, stream), stream);
+        assert_ok(fcuStreamDestroy(stream));
+    }
+    ck_assert_uint_lt(SIM(live_objects)("CUevent"), 25);
     assert_ok(fcuMemPoolDestroy(pool));
 }
 
