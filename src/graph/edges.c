@@ -148,6 +148,13 @@ bool fcu_list_nodes(fcu_call *call, CUgraph graph, fcu_node_list *list)
     return fetch(call, all_nodes, graph, UINT64_MAX, list, NULL, &length);
 }
 
+bool fcu_list_dependencies(fcu_call *call, CUgraphNode node, fcu_node_list *list)
+{
+    uint64_t length = 0;
+    *list = (fcu_node_list){0};
+    return fetch(call, dependencies_of, node, UINT64_MAX, list, NULL, &length);
+}
+
 bool fcu_list_edges(fcu_call *call, CUgraph graph, fcu_node_list *from, fcu_node_list *to)
 {
     uint64_t length = 0;

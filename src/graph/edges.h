@@ -31,6 +31,9 @@ bool fcu_give_nodes(fcu_call *call, fcu_object *graph, fcu_node_list list, uint6
 /* All of a graph's nodes, in scratch memory. */
 bool fcu_list_nodes(fcu_call *call, CUgraph graph, fcu_node_list *list);
 
+/* Those that one node comes directly after, likewise. */
+bool fcu_list_dependencies(fcu_call *call, CUgraphNode node, fcu_node_list *list);
+
 /* Both ends of all of its edges, likewise. */
 bool fcu_list_edges(fcu_call *call, CUgraph graph, fcu_node_list *from, fcu_node_list *to);
 

@@ -77,6 +77,23 @@ static void mark_incomplete(const fcu_object *graph)
     fcu_unlock(&captures_lock);
 }
 
+static bool is_copy_node(CUgraphNode node)
+{
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    return FCU_TRY(GraphNodeGetType, node, &type) == CUDA_SUCCESS && type == CU_GRAPH_NODE_TYPE_MEMCPY;
+}
+
+/* A batch may become a chain of copies. Gives the one before this node if that has no record yet, or else NULL. */
+static CUgraphNode unrecorded_copy_before(fcu_call *call, const fcu_object *graph, CUgraphNode node)
+{
+    fcu_node_list before;
+    if (!is_copy_node(node) || !fcu_list_dependencies(call, node, &before) || before.count != 1 ||
+        !is_copy_node(before.nodes[0]))
+        return NULL;
+    const fcu_object *known = fcu_try_pin(call, fcu_find(FCU_HANDLE_GRAPH_NODE, before.nodes[0]));
+    return known && known->owner == graph && known->attachment ? NULL : before.nodes[0];
+}
+
 /* A call that captured something has left the stream at that node alone, and still pins what the node uses. False
    if the driver will not say where the stream is. */
 static bool survey_latest_node(fcu_call *call, CUstream stream)
@@ -91,7 +108,8 @@ static bool survey_latest_node(fcu_call *call, CUstream stream)
     fcu_object *graph = fcu_try_pin(call, fcu_find(FCU_HANDLE_GRAPH, info.graph));
     const fcu_object *known = fcu_try_pin(call, fcu_find(FCU_HANDLE_GRAPH_NODE, info.nodes[0]));
     if (graph && (!known || known->owner != graph || fcu_is_being_recaptured(graph)) && fcu_enter(call))
-        fcu_survey_node(call, graph, info.nodes[0]);
+        for (CUgraphNode node = info.nodes[0]; node && fcu_survey_node(call, graph, node);)
+            node = unrecorded_copy_before(call, graph, node);
     if (call->status)
         mark_incomplete(graph);
     return true;

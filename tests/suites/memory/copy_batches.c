@@ -44,6 +44,25 @@ TEST(a_batch_copies_each_row_and_box)
     copy_boxes();
 }
 
+TEST(each_copy_of_a_captured_batch_needs_its_array)
+{
+    skip_unless_simulator();
+    skip_unless_driver(12080);
+    uint64_t stream = test_stream(), from = device_memory(64), to = device_memory(64), array, graph, exec;
+    assert_ok(fcuArrayCreate(test_context(), &array,
+                             OPTIONS(FCU_OPT_ARRAY_DESCRIPTOR_WIDTH, 4, FCU_OPT_ARRAY_DESCRIPTOR_FORMAT,
+                                     FCU_AD_FORMAT_FLOAT, FCU_OPT_ARRAY_DESCRIPTOR_NUM_CHANNELS, 1)));
+    assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_ok(
+        fcuMemcpy3DBatchAsync(OPTIONS(BOX(4, 1), POINTER(SRC, from), ARRAY(DST, array), BOX(4, 1), POINTER(SRC, from),
+                                      POINTER(DST, to), BOX(4, 1), POINTER(SRC, from), POINTER(DST, to + 4)),
+                              0, stream));
+    assert_ok(fcuStreamEndCapture(stream, &graph));
+    assert_ok(fcuArrayDestroy(array));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphInstantiate(test_context(), &exec, graph, 0), "an array");
+    assert_ok(fcuGraphDestroy(graph));
+}
+
 TEST(the_forms_of_12_8_copy_too, .alone = true, .once = true)
 {
     set_variable("FLATCU_MAX_DRIVER_VERSION", "12080");
