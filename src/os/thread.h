@@ -67,7 +67,7 @@ typedef struct {
 bool fcu_at_thread_exit(fcu_exit_hook *hook, void *value);
 
 /* Has the function run when the calling thread ends, before any library's hooks of that kind, unless the process ends
-   with it. A thread can have one. False if it will not run. */
+   with it. All threads must give the same one. False if it will not run. */
 bool fcu_before_thread_cleanup(void (*run)(void *unused));
 
 /* From such a function: takes away this thread's hooks of a library, which are those that `use_library` sets up on a
