@@ -63,7 +63,7 @@ func (k *Kernel[Args]) Attribute(attribute FunctionAttribute) (int, error) {
 
 func (k *Kernel[Args]) check() error { return k.function.module.check() }
 
-// Launch queues the kernel, with one call into C and no allocation.
+// Launch queues the kernel, with no allocation.
 func (k *Kernel[Args]) Launch(stream *Stream, shape Shape, arguments Args) error {
 	return enter(raw.Launcher, &frame{&k.function, stream, unsafe.Pointer(&arguments), unsafe.Pointer(&shape)})
 }

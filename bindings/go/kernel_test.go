@@ -74,6 +74,15 @@ func TestWideArgumentsArriveWhole(t *testing.T) {
 	wantContents(t, out, 43)
 }
 
+func TestALaunchThatWasNeverPreparedPanicsInGo(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("it did not panic")
+		}
+	}()
+	check(new(flatcu.PreparedLaunch[struct{}]).Launch(nil, struct{}{}))
+}
+
 func TestBadKernelsAndLaunchesAreRefused(t *testing.T) {
 	data := upload[uint32](t, 0)
 	_, module := shared()

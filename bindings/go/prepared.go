@@ -39,7 +39,7 @@ func (k *Kernel[Args]) Prepare(shape Shape, attributes ...Option) (*PreparedLaun
 	}))
 }
 
-// Launch queues the kernel, with one call into C and no allocation.
+// Launch queues the kernel, with no allocation.
 func (p *PreparedLaunch[Args]) Launch(stream *Stream, arguments Args) error {
 	return enter(raw.Submitter, &frame{p.function, stream, unsafe.Pointer(&arguments), unsafe.Pointer(p)})
 }

@@ -162,7 +162,7 @@ func prepare(gpu *flatcu.Context) ([]contender, error) {
 	}
 	return []contender{
 		{"cuLaunchKernel", lent, func(count int32) error { return launchBare(0, C.int(count)) }},
-		// The least that any Go package could take.
+		// What an ordinary wrapper would take.
 		{"one cgo call each", lent, func(count int32) (err error) {
 			for n := C.int(0); n < C.int(count) && err == nil; n++ {
 				err = launchBare(n, n+1)

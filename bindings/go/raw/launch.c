@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #define GO_ENTRY(name) go_##name
-#include "../internal/library/packing.h"
+#include "../internal/frames/packing.h"
 
 #pragma weak go_launch_inlined
 #pragma weak go_submit_inlined

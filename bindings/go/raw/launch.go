@@ -6,6 +6,8 @@ import "C"
 import (
 	"sync/atomic"
 	"unsafe"
+
+	_ "flatcu.invalid/flatcu.git/bindings/go/internal/frames"
 )
 
 // Launcher and Submitter are the C functions behind package flatcu's launches, and of no use to a program.

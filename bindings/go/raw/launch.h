@@ -2,7 +2,7 @@
 #ifndef FLATCU_GO_LAUNCH_H
 #define FLATCU_GO_LAUNCH_H
 
-#include "../internal/library/frames.h"
+#include "../internal/frames/frames.h"
 #include "outcome.h"
 
 /* The quickest functions for the library that is in use. */

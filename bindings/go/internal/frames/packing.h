@@ -51,7 +51,7 @@ int32_t GO_ENTRY(submit)(const go_submit_frame *frame)
 {
     char packed[GO_MOST_WORDS * GO_WORD];
     const go_packing *packing = frame->packing;
-    if (!go_is_quick(packing))
+    if (!packing || !go_is_quick(packing))
         return FCU_ERROR_NOT_READY;
     go_pack(packed, packing, frame->args);
     int32_t status = fcuLaunchSubmit(*frame->launch, go_queue(packing, frame->stream), packed, packing->bytes, 0);

@@ -4,4 +4,4 @@
 #define fcuLaunch fcu_shortcut_Launch
 #define fcuLaunchSubmit fcu_shortcut_LaunchSubmit
 #define GO_ENTRY(name) go_##name##_inlined
-#include "packing.h"
+#include "../frames/packing.h"

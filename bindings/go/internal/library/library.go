@@ -7,4 +7,7 @@ package library
 // #cgo LDFLAGS: -ldl -lpthread
 import "C"
 
-import _ "flatcu.invalid/flatcu.git" // the sources
+import (
+	_ "flatcu.invalid/flatcu.git" // the sources
+	_ "flatcu.invalid/flatcu.git/bindings/go/internal/frames"
+)
