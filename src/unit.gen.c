@@ -1064,9 +1064,7 @@
 #include "trace/call.c"
 #include "trace/event.c"
 #undef PUT_LITERAL
-#define void void_in_trace_file
 #include "trace/file.c"
-#undef void
 #include "trace/nvtx.c"
 #define job job_in_transfer_pipeline
 #include "transfer/pipeline.c"
@@ -1132,13 +1130,11 @@
 #define create create_in_windows_thread
 #define start start_in_windows_thread
 #define task task_in_windows_thread
-#define void void_in_windows_thread
 #include "os/windows/thread.c"
 #undef begin
 #undef create
 #undef start
 #undef task
-#undef void
 #endif
 #ifdef _WIN32
 #include "os/windows/toolkit_places.c"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)+'""", re.DOTALL)
 DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 FUNCTION_BODY = re.compile(r"^\{$.*?^\}$", re.MULTILINE | re.DOTALL)
-FUNCTION_POINTER = re.compile(r"^([^(]*)\((?:CUDA\w+ )?\* ?(?:const )?(\w+)(?:\[\w*\])?\)")
+FUNCTION_POINTER = re.compile(r"^([^(]*)\((?:CUDA\w+ )?\* ?(?:const |_Atomic )?(\w+)(?:\[\w*\])?\)")
 FORWARD_TYPEDEF = re.compile(r"typedef struct (\w+) \1;")
 DEFINING_MACRO = re.compile(r"^static SIM_\w+\(([a-z]\w*),.*", re.MULTILINE)
 ANNOTATION = re.compile(

@@ -51,8 +51,8 @@ static CUresult find_end(End *end, BoxPlace place, const CUDA_MEMCPY3D *box)
     SIM_REQUIRE((!in_array && box->Depth == 1) || fits(place.y, box->Height, place.height));
     size_t slice = place.pitch * place.height;
     CUdeviceptr start = base + place.z * slice + place.y * place.pitch + place.x;
-    *end = (End){start, place.pitch, slice,
-                 !in_array && place.type != CU_MEMORYTYPE_DEVICE && !sim_allocation_at(base), 0};
+    *end = (End){start, place.pitch, slice, !in_array && place.type != CU_MEMORYTYPE_DEVICE && !sim_allocation_at(base),
+                 0};
     if (in_array || end->pageable)
         return CUDA_SUCCESS;
     end->extent = (box->Depth - 1) * slice + (box->Height - 1) * place.pitch + box->WidthInBytes;
