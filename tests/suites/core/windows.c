@@ -2,6 +2,7 @@
 #include "toolkit/made_up.h"
 #include "toolkit/real.h"
 
+#include "elsewhere.h"
 #include "os_windows.h"
 #include "work.h"
 
