@@ -66,8 +66,8 @@ typedef struct {
 /* Has the hook run with this value, which is not NULL, when the calling thread ends. */
 bool fcu_at_thread_exit(fcu_exit_hook *hook, void *value);
 
-/* Has the function run when the calling thread ends, before any library's hooks of that kind, unless the process ends
-   with it. All threads must give the same one. False if it will not run. */
+/* Has the function run when the calling thread ends, before any library's hooks of that kind. False where it will not:
+   on the main thread, whose end is the process's, and on Windows. */
 bool fcu_before_thread_cleanup(void (*run)(void *unused));
 
 /* From such a function: takes away this thread's hooks of a library, which are those that `use_library` sets up on a

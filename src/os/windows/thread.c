@@ -154,38 +154,14 @@ static void NTAPI hear_loader(void *module, DWORD event, void *reserved)
    so hooks run before the C runtime, in .CRT$XLD, frees the thread's variables. */
 __attribute__((used, section(".CRT$XLB"))) static const PIMAGE_TLS_CALLBACK loader_callback = hear_loader;
 
-static void (*_Atomic before_cleanup)(void *unused);
-static DWORD fiber_key = FLS_OUT_OF_INDEXES;
-
-/* The system also calls this for a fiber that is deleted, and at the process's end, when the driver's threads are gone.
- */
-static void NTAPI hear_fiber_end(void *thread)
-{
-    typedef BOOLEAN(NTAPI * question)(void);
-    question is_exiting =
-        (question)(void (*)(void))GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "RtlDllShutdownInProgress");
-    if ((uintptr_t)thread != GetCurrentThreadId() || !is_exiting || is_exiting())
-        return;
-    if (IsThreadAFiber() && !FlsGetValue(fiber_key))
-        (void)FlsSetValue(fiber_key, thread);
-    else
-        before_cleanup(NULL);
-}
-
-/* A fiber's variables end before the loader takes its lock, under which nothing may wait or call the driver. */
+/* A thread's last code runs under the loader's lock here, where it must not wait. A fiber-local callback comes earlier,
+   but a wait there deadlocks too, at least under Wine. */
 bool fcu_before_thread_cleanup(void (*run)(void *unused))
 {
-    static fcu_mutex creation = FCU_MUTEX_INIT;
-    before_cleanup = run;
-    fcu_lock(&creation);
-    if (fiber_key == FLS_OUT_OF_INDEXES)
-        fiber_key = FlsAlloc(hear_fiber_end);
-    bool is_set = fiber_key != FLS_OUT_OF_INDEXES && FlsSetValue(fiber_key, (void *)(uintptr_t)GetCurrentThreadId());
-    fcu_unlock(&creation);
-    return is_set;
+    (void)run;
+    return false;
 }
 
-/* The loader tells each library of the thread's end itself. */
 void fcu_skip_thread_cleanup(void (*use_library)(void))
 {
     (void)use_library;

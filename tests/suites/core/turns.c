@@ -107,6 +107,9 @@ static void *use_stream_2_and_end(void *word)
 TEST(a_thread_ends_after_its_work_on_stream_2, .once = true)
 {
     static shared_word word;
+#ifdef _WIN32
+    skip("a thread cannot wait as it ends on Windows");
+#endif
     ck_assert(test_context());
     for (unsigned round = 1; round <= 10; round++) {
         on_threads(use_stream_2_and_end, &word);
@@ -138,6 +141,9 @@ static void *capture_stream_2_and_end(void *argument)
 
 TEST(a_capture_on_stream_2_ends_with_its_thread)
 {
+#ifdef _WIN32
+    skip("a thread cannot call the driver as it ends on Windows");
+#endif
     uint64_t legacy;
     assert_ok(fcuCtxGetDefaultStream(test_context(), &legacy));
     for (int32_t mode = FCU_STREAM_CAPTURE_MODE_GLOBAL; mode <= FCU_STREAM_CAPTURE_MODE_RELAXED; mode++) {

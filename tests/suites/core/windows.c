@@ -2,9 +2,7 @@
 #include "toolkit/made_up.h"
 #include "toolkit/real.h"
 
-#include "elsewhere.h"
 #include "os_windows.h"
-#include "work.h"
 
 #define WIN32_LEAN_AND_MEAN
 #include <malloc.h>
@@ -110,31 +108,6 @@ TEST(a_thread_that_ends_frees_its_message, ISOLATED)
         CloseHandle(thread);
     }
     ck_assert_uint_lt(heap_blocks(), before + THREADS / 2);
-}
-
-static void WINAPI use_stream_2_in_a_fiber(void *first)
-{
-    assert_ok(fcuStreamSynchronize(FCU_STREAM_PER_THREAD));
-    SwitchToFiber(first);
-}
-
-static void *delete_a_fiber_and_queue_work(void *word)
-{
-    assert_ok(fcuCtxPushCurrent(test_context()));
-    void *fiber = CreateFiber(0, use_stream_2_in_a_fiber, ConvertThreadToFiber(NULL));
-    SwitchToFiber(fiber);
-    DeleteFiber(fiber);
-    for (int i = 0; i < 10; i++)
-        assert_ok(fcuLaunchHostFunc(FCU_STREAM_PER_THREAD, count_slowly, word));
-    return NULL;
-}
-
-TEST(a_fibers_end_is_not_taken_for_its_threads, .once = true)
-{
-    static shared_word word;
-    ck_assert(test_context());
-    on_a_new_thread(delete_a_fiber_and_queue_work, &word);
-    ck_assert_uint_eq(word, 10);
 }
 
 #define flatcu(...) run_program(STRINGS(build_path("tests/.libs/flatcu.exe"), __VA_ARGS__), STRINGS())
