@@ -43,6 +43,8 @@ static CUresult instantiate(CUgraphExec *result, CUgraph graph, unsigned long lo
     SIM_REQUIRE(result);
     Nodes nodes = in_order(graph);
     free(nodes.items);
+    if (nodes.count != graph->nodes.count && flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        sim_crash("a graph with a cycle is instantiated for a launch from the device");
     if (nodes.count != graph->nodes.count)
         return sim_log(CUDA_ERROR_INVALID_VALUE, "The graph has a cycle");
     *result = sim_object_new(SIM_CUgraphExec, sizeof **result, context, finalize_executable);

@@ -63,8 +63,11 @@ bool fcu_need_no_cycle(fcu_call *call, const fcu_object *graph, fcu_node_list fr
     }
     qsort(sources, to.count, sizeof *sources, compare_ends);
     qsort(targets, to.count, sizeof *targets, compare_ends);
-    return all_are_reached(sources, targets, queue, to.count) ||
-           fcu_fail(call, FCU_ERROR_INVALID_VALUE,
+    if (all_are_reached(sources, targets, queue, to.count))
+        return true;
+    if (!graph->owner || graph->owner->kind != FCU_HANDLE_GRAPH_NODE)
+        return fcu_fail(call, FCU_ERROR_INVALID_VALUE, "the graph has edges that form a cycle. Remove one of them.");
+    return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                     "the graph inside node 0x%" PRIx64 " has edges that form a cycle. Remove one of them.",
                     graph->owner->handle);
 }

@@ -37,7 +37,7 @@ bool fcu_list_dependencies(fcu_call *call, CUgraphNode node, fcu_node_list *list
 /* Both ends of all of its edges, likewise. */
 bool fcu_list_edges(fcu_call *call, CUgraph graph, fcu_node_list *from, fcu_node_list *to);
 
-/* Refuses a graph inside a node if these, its edges, form a cycle. */
+/* Refuses a graph if these, its edges, form a cycle. */
 bool fcu_need_no_cycle(fcu_call *call, const fcu_object *graph, fcu_node_list from, fcu_node_list to);
 
 #endif

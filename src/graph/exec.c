@@ -48,7 +48,7 @@ typedef struct {
     fcu_exec_token **tokens;
     CUgraph graph;
     CUuserObject holder;
-    bool skips_upload, frees_on_launch;
+    bool skips_upload, frees_on_launch, is_for_device;
 } inheritance;
 
 static void take_back_holder(void *value)
@@ -161,18 +161,20 @@ static bool examine_edges(fcu_call *call, const fcu_object *graph, void *data)
         return false;
     for (size_t i = 0; i < to.count; i++)
         heir->skips_upload |= to.data[i].from_port == CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER;
-    return graph == heir->source || fcu_need_no_cycle(call, graph, from, to);
+    /* The driver finds a cycle in the outermost graph itself, unless that is to be launched from the device. */
+    return (graph == heir->source && !heir->is_for_device) || fcu_need_no_cycle(call, graph, from, to);
 }
 
 /* The driver crashes in uploading most graphs with an edge from a kernel's start, and corrupts its heap in uploading an
    allocation that has memory. It launches both kinds well, and only a launch from the device needs the upload. */
 static bool examine_source(fcu_call *call, inheritance *from, uint64_t flags)
 {
+    from->is_for_device = flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
     if (!examine_edges(call, from->source, from) || !fcu_visit_inner_graphs(call, from->source, examine_edges, from))
         return false;
     for (size_t i = 0; i < from->distinct->count; i++)
         from->skips_upload |= from->distinct->items[i].kind == FCU_USES_ALLOCATION;
-    from->skips_upload &= !(flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
+    from->skips_upload &= !from->is_for_device;
     from->frees_on_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     return true;
 }

@@ -42,6 +42,16 @@ TEST(instantiation_has_flags_and_gives_reasons)
     ck_assert(keys[1] == FCU_GRAPH_INSTANTIATE_INVALID_STRUCTURE && exec == 0);
 }
 
+TEST(a_graph_for_the_device_may_have_no_cycle)
+{
+    skip_unless_driver(12000);
+    uint64_t graph = test_graph(), first, second = add_fill(graph, shared_memory(4), 1), exec;
+    assert_ok(fcuGraphAddMemsetNode(&first, graph, FIRST, OPTIONS(MEMSET_KEYS(device_memory(4), 1)), test_context()));
+    assert_ok(fcuGraphAddDependencies(graph, (uint64_t[]){first, second}, (uint64_t[]){second, first}, NULL, 2));
+    assert_fails(FCU_ERROR_INVALID_VALUE,
+                 fcuGraphInstantiate(test_context(), &exec, graph, FCU_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH), "cycle");
+}
+
 TEST(a_disabled_node_does_nothing)
 {
     skip_unless_driver(11060);
