@@ -1,4 +1,4 @@
-/* Finding a cycle in a graph within a graph. The driver can miss one there, and crashes when that is updated. */
+/* Finding a cycle in a graph within a graph, or in one for the device. The driver can miss one there, and crashes. */
 #include "graph/edges.h"
 
 #include <stdlib.h>

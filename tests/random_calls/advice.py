@@ -26,6 +26,7 @@ ZERO, DEVICE, MAPPED = ["zero"], ["device"], ["mapped"]
 # By "function.parameter" or by key. These hold always, since anything else could keep the device busy for good, or
 # would be an address that points nowhere.
 RULES: dict[str, list[Any]] = {
+    r"fcuMemAlloc(Managed|FromPoolAsync).bytes": [0, 1, 4, 64, 256, 4096, 65536],  # too much managed memory hangs a GPU
     r"fcuStreamWaitValue...address|.*_WAIT_VALUE_ADDRESS": [ZERO],
     r"fcuStreamWaitValue...value|.*_WAIT_VALUE_VALUE(64)?": [0],
     r"fcuStreamWaitValue...flags|.*_WAIT_VALUE_FLAGS": [0, 1],
