@@ -177,6 +177,8 @@ int ncclCommGetAsyncError(fcu_nccl_comm comm, int *error)
     return 0;
 }
 
+_Atomic uint64_t sim_nccl_closing_ns, sim_nccl_closings;
+
 int ncclCommDestroy(fcu_nccl_comm comm)
 {
     if (comm->visitors)
@@ -186,7 +188,10 @@ int ncclCommDestroy(fcu_nccl_comm comm)
     sim_work_release(comm->latest);
     comm->latest = NULL;
     pthread_mutex_unlock(&sim_lock);
+    if (sim_nccl_closing_ns)
+        sim_sleep_ns(sim_nccl_closing_ns);
     sim_comm_release(comm);
+    sim_nccl_closings++;
     return 0;
 }
 

@@ -11,12 +11,14 @@
 
 #define KEEPER_NAP_NS UINT64_C(10000000)
 #define KEEPER_ROUND_NS UINT64_C(100000000)
-#define LEAVING_NCCL_NS UINT64_C(200000000)   /* a call that stays longer is stuck there, and only an abort ends it */
-#define WORK_AT_EXIT_NS UINT64_C(5000000000)  /* in place of a longer timeout */
-#define CLOSING_NCCL_NS UINT64_C(10000000000) /* for NCCL's destruction, which may wait for other ranks */
+#define LEAVING_NCCL_NS UINT64_C(200000000)    /* a call that stays longer is stuck there, and only an abort ends it */
+#define WORK_AT_EXIT_NS UINT64_C(5000000000)   /* in place of a longer timeout */
+#define CLOSING_NCCL_NS UINT64_C(10000000000)  /* for NCCL's destruction, which may wait for other ranks */
+#define BEFORE_GRAPHS_NS UINT64_C(2000000000)  /* what closing takes, apart from its wait for graphs */
+#define ABORT_AT_EXIT_NS UINT64_C(60000000000) /* it waits for no rank, but a busy device can make it slow */
 
 static _Atomic bool comms_are_exiting;
-static _Atomic size_t keepers_at_work;
+static _Atomic size_t keepers_at_work, aborts_at_work;
 
 /* How long a counter has stood still. */
 typedef struct {
@@ -150,15 +152,28 @@ static void *abort_in_nccl(void *value)
     return end_closing(comm);
 }
 
-static void close_comm(fcu_comm *comm, bool is_in_order)
+/* Says whether it has started a thread for that, which may outlast this call. */
+static bool close_comm(fcu_comm *comm, bool is_in_order)
 {
     if (!comm->native || fcu_comm_notice_reset(comm) || (is_in_order && comm->graphs && comms_are_exiting))
-        return;
+        return false;
     fcu_comm_keep(comm);
+    aborts_at_work += !is_in_order;
     while (!fcu_thread_start(is_in_order ? destroy_in_nccl : abort_in_nccl, comm))
         fcu_sleep(KEEPER_NAP_NS);
     for (uint64_t start = fcu_now(); !comm->is_closed && !comm->graphs && fcu_now() - start < CLOSING_NCCL_NS;)
         fcu_sleep(KEEPER_NAP_NS / 10);
+    return true;
+}
+
+/* An exit unloads NCCL's runtime, which crashes a thread that is still closing. One that waits for graphs soon falls
+   asleep, though the count may also be of graphs that have just been destroyed. */
+static void outlast_closing(const fcu_comm *comm, bool is_in_order)
+{
+    stall_clock clock = {0};
+    while (!comm->is_closed && stalled_for(&clock, comms_are_exiting && comm->graphs, 0, fcu_now()) < BEFORE_GRAPHS_NS)
+        fcu_sleep(KEEPER_NAP_NS);
+    aborts_at_work -= !is_in_order;
 }
 
 static void let_go_of_streams(fcu_comm *comm)
@@ -189,7 +204,7 @@ static void *keep_comm(void *value)
     if (is_in_order)
         fcu_comm_fail(comm, "the communicator was destroyed.");
     bool has_turn = is_in_order || let_caller_leave(comm);
-    close_comm(comm, is_in_order);
+    bool is_closing = close_comm(comm, is_in_order);
     /* The turn stays the keeper's for good. */
     while (!has_turn || !comm_is_idle_now(comm)) {
         fcu_sleep(KEEPER_NAP_NS);
@@ -202,6 +217,8 @@ static void *keep_comm(void *value)
     fcu_comm_stop_spoiling(comm);
     let_go_of_context(comm);
     fcu_primary_count_holders(comm->device, -1);
+    if (is_closing)
+        outlast_closing(comm, is_in_order);
     fcu_comm_release(comm);
     bool parks = comms_are_exiting;
     keepers_at_work--;
@@ -243,6 +260,7 @@ static void close_comms_at_exit(void)
 {
     comms_are_exiting = true;
     fcu_await_threads_at_exit(&keepers_at_work, WORK_AT_EXIT_NS + CLOSING_NCCL_NS);
+    fcu_await_threads_at_exit(&aborts_at_work, ABORT_AT_EXIT_NS);
 }
 
 void fcu_comm_close_at_exit(bool has_joined)

@@ -69,6 +69,16 @@ uint64_t flatcu_sim_nccl_aborts(void)
     return sim_nccl_aborts;
 }
 
+void flatcu_sim_slow_nccl_closing(uint64_t nanoseconds)
+{
+    sim_nccl_closing_ns = nanoseconds;
+}
+
+uint64_t flatcu_sim_nccl_closings(void)
+{
+    return sim_nccl_closings;
+}
+
 void flatcu_sim_set_nccl_release(int32_t version)
 {
     sim_nccl_release = version;

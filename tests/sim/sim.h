@@ -27,6 +27,10 @@ void flatcu_sim_await_destructors(void);
 /* How often ncclCommAbort has been called. */
 uint64_t flatcu_sim_nccl_aborts(void);
 
+/* Has each destruction or abort of a communicator take so long. The second counts those that have ended. */
+void flatcu_sim_slow_nccl_closing(uint64_t nanoseconds);
+uint64_t flatcu_sim_nccl_closings(void);
+
 /* What ncclGetVersion gives. */
 void flatcu_sim_set_nccl_release(int32_t version);
 

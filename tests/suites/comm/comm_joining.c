@@ -208,6 +208,42 @@ TEST(a_communicator_can_be_aborted_at_any_moment_of_joining, .alone = true, .onc
     assert_ok(fcuDevicePrimaryCtxReset(0));
 }
 
+static uint64_t (*count_closings)(void);
+
+static void need_one_closing(void)
+{
+    if (count_closings() != 1)
+        _Exit(EXIT_FAILURE);
+}
+
+/* While there is a graph, the keeper does not wait for the abort. */
+CHILD(exits_during_a_slow_abort)
+{
+    uint64_t context, comm, stream, data, graph;
+    count_closings = SIM(nccl_closings);
+    ck_assert_int_eq(atexit(need_one_closing), 0);
+    SIM(slow_nccl_closing)(500 * MILLISECONDS);
+    assert_ok(fcuDevicePrimaryCtxRetain(&context, 0));
+    assert_ok(fcuCommInitAll(&comm, &context, 1, NO_OPTIONS));
+    assert_ok(fcuStreamCreate(context, &stream, FCU_STREAM_NON_BLOCKING));
+    assert_ok(fcuBufferCreate(context, &data, 4, FCU_TYPE_INT32, FCU_BUFFER_ZEROED, 0, FOREVER));
+    assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_ok(fcuCommAllReduce(comm, data, data, WHOLE, FCU_COMM_SUM, stream, 0, FOREVER));
+    assert_ok(fcuStreamEndCapture(stream, &graph));
+    assert_ok(fcuCommAbort(comm));
+    while (!SIM(nccl_aborts)())
+        nanosleep(&(struct timespec){0, MILLISECONDS}, NULL);
+    nanosleep(&(struct timespec){0, 50 * MILLISECONDS}, NULL);
+    assert_ok(fcuGraphDestroy(graph));
+    assert_ok(fcuBufferTrim(context, FOREVER));
+}
+
+TEST(an_exit_waits_for_an_abort_that_has_outlasted_the_keepers_wait, .once = true)
+{
+    skip_unless_simulator();
+    run_child(exits_during_a_slow_abort);
+}
+
 TEST(an_nccl_that_cannot_be_aborted_safely_is_refused, .alone = true, .once = true)
 {
     int32_t version;
