@@ -429,6 +429,7 @@
 #undef DEFAULT_COMM_TIMEOUT_NS
 #include "comm/keeper.c"
 #undef ABORT_AT_EXIT_NS
+#undef BEFORE_GRAPHS_NS
 #undef CLOSING_NCCL_NS
 #undef KEEPER_NAP_NS
 #undef KEEPER_ROUND_NS
