@@ -25,7 +25,7 @@ typedef struct fcu_streams {
     unsigned long long id; /* the driver's, or 0 before 12.0 */
     size_t references;
     bool closed;               /* the context is gone, with all its work */
-    bool was_forgotten;        /* or else it is closed only to flatcu */
+    bool was_forgotten;        /* so it is closed only to flatcu, and its work goes on */
     bool has_watched_frees;    /* see memory/watched_frees.h */
     bool has_run_first_kernel; /* for compute-sanitizer */
     uint64_t signs_seen;       /* see marks.h */
