@@ -1,4 +1,5 @@
 /* What reads and runs PTX. It builds as one unit, so no two of these may use the same static name. */
+#include "core/settings.c"
 #include "core/support.c"
 
 #include "engine/addressing.c"
@@ -6,7 +7,6 @@
 #include "engine/fault.c"
 #include "engine/grid.c"
 #include "engine/history.c"
-#include "engine/settings.c"
 #include "engine/warp.c"
 
 #include "instructions/atomic.c"

@@ -60,6 +60,7 @@
 #include "core/locks.h"
 #include "core/model.h"
 #include "core/object.h"
+#include "core/settings.h"
 #include "core/support.h"
 #include "device/context_event.h"
 #include "device/device.h"
@@ -109,6 +110,8 @@
 #undef SIM_OFFER_NCCL
 #include "core/object.c"
 #undef KIND_NAME
+#include "core/settings.c"
+#undef usable_processors
 #include "core/status.c"
 #include "core/support.c"
 #include "device/context.c"
@@ -134,8 +137,6 @@
 #define join join_in_engine_history
 #include "engine/history.c"
 #undef join
-#include "engine/settings.c"
-#undef usable_processors
 #include "engine/warp.c"
 #include "graph/graph.c"
 #define finish finish_in_graph_graph_edges

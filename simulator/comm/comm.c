@@ -63,7 +63,7 @@ static uint64_t mix(uint64_t name, uint64_t value)
 static uint64_t identify_device(CUcontext context)
 {
     uint64_t identity = (uint64_t)context->device->physical;
-    for (const char *host = getenv("NCCL_HOSTID"); host && *host; host++)
+    for (const char *host = sim_settings()->nccl_host; host && *host; host++)
         identity = mix(identity << 8, (unsigned char)*host);
     return identity;
 }

@@ -7,10 +7,7 @@
 
 int sim_version(void)
 {
-    static _Atomic int version;
-    if (!version)
-        version = (int)sim_setting("FLATCU_SIM_VERSION", 13050);
-    return version;
+    return sim_lookup_settings()->version;
 }
 
 /* Forms from before 64-bit addresses do not work in a modern context. */
@@ -53,7 +50,7 @@ SIM_MODEL(cuGetProcAddress, 12000, const char *name, void **pointer, int version
     SIM_REQUIRE(flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
     if (flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
         return sim_unsupported("the per-thread form of", name);
-    const char *hidden = getenv("FLATCU_SIM_HIDE");
+    const char *hidden = sim_lookup_settings()->hidden_function;
     SimAddress address;
     CUdriverProcAddressQueryResult found =
         find_entry(hidden && strcmp(hidden, name) == 0 ? "" : name, version, &address);

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "object.h"
+#include "settings.h"
 #include "support.h"
 
 /* Opens the model of one signature of a function, which then replaces the generated behaviour:

@@ -72,20 +72,6 @@ char *sim_read_file(const char *path, size_t *size)
     return data;
 }
 
-const char *_Atomic sim_bad_setting;
-
-long sim_setting(const char *variable, long fallback)
-{
-    const char *text = getenv(variable);
-    if (!text || !*text)
-        return fallback;
-    char *end;
-    long value = strtol(text, &end, 10);
-    if (*end || value < 0)
-        sim_bad_setting = variable;
-    return *end || value < 0 ? fallback : value;
-}
-
 bool sim_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
 #ifdef _WIN32

@@ -37,10 +37,6 @@ void *sim_grow(void *items, size_t count, size_t *capacity, size_t item_size);
 
 /* A whole file with a NUL after it, to be freed; NULL if it cannot be read. */
 char *sim_read_file(const char *path, size_t *size);
-/* An environment variable's number, or `fallback` if it is unset or empty. */
-long sim_setting(const char *variable, long fallback);
-/* The latest variable that held something else, or NULL. */
-extern const char *_Atomic sim_bad_setting;
 
 /* The thread takes no signals, which are for the program's own threads. */
 bool sim_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

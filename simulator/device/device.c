@@ -1,29 +1,15 @@
 /* Initialization, and which devices there are. */
 #include "device.h"
-#include "../engine/engine.h"
 
 SimDevice sim_devices[SIM_MAX_DEVICES];
 int sim_device_count;
-
-/* 0 if it is malformed. */
-static int capability_setting(void)
-{
-    const char *text = getenv("FLATCU_SIM_COMPUTE_CAPABILITY");
-    if (!text || !*text)
-        return 90;
-    char *dot;
-    long major = strtol(text, &dot, 10);
-    if (major < 1 || major > 99 || dot[0] != '.' || dot[1] < '0' || dot[1] > '9' || dot[2])
-        return 0;
-    return (int)major * 10 + dot[1] - '0';
-}
 
 static void add_device(long physical)
 {
     sim_devices[sim_device_count] = (SimDevice){.ordinal = sim_device_count,
                                                 .physical = (int)physical,
-                                                .capability = capability_setting(),
-                                                .has_pools = sim_setting("FLATCU_SIM_POOLS", 1) != 0};
+                                                .capability = sim_settings()->capability,
+                                                .has_pools = sim_settings()->has_pools};
     sim_device_count++;
 }
 
@@ -43,29 +29,17 @@ static CUresult add_visible_devices(const char *list, long installed)
     }
 }
 
-static CUresult refuse_setting(const char *variable, const char *rule)
-{
-    char text[SIM_LOG_LINE_SIZE];
-    (void)snprintf(text, sizeof text, "%s must be %s, and is \"%.100s\".", variable, rule, getenv(variable));
-    sim_tell(text);
-    return sim_log(CUDA_ERROR_INVALID_VALUE, "%s", text);
-}
-
 static CUresult start(void)
 {
-    SIM_TRY((CUresult)sim_setting("FLATCU_SIM_INIT_STATUS", 0));
-    long installed = sim_setting("FLATCU_SIM_DEVICES", 2);
-    if (installed > SIM_MAX_DEVICES)
-        return refuse_setting("FLATCU_SIM_DEVICES", "at most 16");
-    if (!capability_setting())
-        return refuse_setting("FLATCU_SIM_COMPUTE_CAPABILITY", "like 9.0");
-    (void)sim_engine_settings();
-    if (sim_bad_setting)
-        return refuse_setting(sim_bad_setting, "a whole number");
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    if (visible)
-        SIM_TRY(add_visible_devices(visible, installed));
-    while (!visible && sim_device_count < installed)
+    const SimSettings *chosen = sim_settings();
+    SIM_TRY((CUresult)chosen->init_status);
+    if (*chosen->refusal) {
+        sim_tell(chosen->refusal);
+        return sim_log(CUDA_ERROR_INVALID_VALUE, "%s", chosen->refusal);
+    }
+    if (chosen->visible_devices)
+        SIM_TRY(add_visible_devices(chosen->visible_devices, chosen->installed_devices));
+    while (!chosen->visible_devices && sim_device_count < chosen->installed_devices)
         add_device(sim_device_count);
     if (!sim_device_count)
         return CUDA_ERROR_NO_DEVICE;
@@ -123,10 +97,7 @@ SIM_MODEL(cuDeviceGetName, 2000, char *name, int capacity, CUdevice ordinal)
 
 uint64_t sim_device_bytes(void)
 {
-    static _Atomic uint64_t bytes;
-    if (!bytes)
-        bytes = (uint64_t)sim_setting("FLATCU_SIM_MEMORY_MIB", 8192) << 20;
-    return bytes;
+    return sim_settings()->device_bytes;
 }
 
 SIM_MODEL(cuDeviceTotalMem, 3020, size_t *bytes, CUdevice ordinal)

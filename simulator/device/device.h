@@ -5,7 +5,6 @@
 #include "../core/model.h"
 
 uint64_t sim_device_bytes(void);
-enum { SIM_MAX_DEVICES = 16 };
 
 typedef struct {
     CUdevice ordinal;

@@ -2,6 +2,7 @@
 #ifndef SIM_ENGINE_H
 #define SIM_ENGINE_H
 
+#include "../core/settings.h"
 #include "../ptx/program.h"
 
 typedef struct {
@@ -12,15 +13,6 @@ typedef struct {
     SimDimensions grid, block;
     unsigned shared_bytes;
 } SimShape;
-
-typedef struct {
-    unsigned threads;
-    bool finds_races, finds_unwritten, allows_early_exit;
-    uint64_t timeout_ns; /* 0 for none */
-} SimEngineSettings;
-
-/* From the environment, as it was at the first call. */
-const SimEngineSettings *sim_engine_settings(void);
 
 typedef struct {
     const PtxProgram *program;

@@ -203,7 +203,7 @@ static void lay_out(SimGrid *grid, uint32_t slot, uint32_t size)
 
 static SimGrid describe_grid(const SimRun *run)
 {
-    SimGrid grid = {.run = run, .settings = *sim_engine_settings()};
+    SimGrid grid = {.run = run, .settings = sim_settings()->engine};
     grid.threads = run->shape.block.x * run->shape.block.y * run->shape.block.z;
     grid.warp_count = (grid.threads + PTX_LANES - 1) / PTX_LANES;
     grid.slot_count = PTX_FIRST_STATIC_SLOT + run->program->shared.count;

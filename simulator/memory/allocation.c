@@ -135,7 +135,7 @@ SimAllocation *sim_allocation_adopt(void *memory, SimMemoryType type, size_t siz
     allocation->context = type == SIM_MEMORY_POOL || type == SIM_MEMORY_MAPPED ? NULL : context;
     allocation->device = context->device;
     *usage(type, context->device) += size;
-    if (sim_engine_settings()->finds_unwritten && (type == SIM_MEMORY_DEVICE || type == SIM_MEMORY_POOL))
+    if (sim_settings()->engine.finds_unwritten && (type == SIM_MEMORY_DEVICE || type == SIM_MEMORY_POOL))
         allocation->written = sim_zeroed(size);
     sim_memory_exclude_kernels();
     insert(allocation);
@@ -158,7 +158,7 @@ CUresult sim_allocate_aligned(SimAllocation **allocation, SimMemoryType type, si
         return CUDA_ERROR_OUT_OF_MEMORY;
     void *memory = sim_pointer(sim_round_up((uintptr_t)storage, alignment));
     /* New memory is not zero, and a test must not pass because it was. */
-    memset(memory, SIM_JUNK, sim_engine_settings()->finds_unwritten ? size : sim_min(size, JUNK_BYTES));
+    memset(memory, SIM_JUNK, sim_settings()->engine.finds_unwritten ? size : sim_min(size, JUNK_BYTES));
     *allocation = sim_allocation_adopt(memory, type, size, context, owner);
     (*allocation)->storage = storage;
     return CUDA_SUCCESS;

@@ -63,7 +63,7 @@ void sim_memory_retire(const SimAllocation *allocation)
 
 void sim_memory_written(const void *memory, size_t size)
 {
-    if (!sim_engine_settings()->finds_unwritten)
+    if (!sim_settings()->engine.finds_unwritten)
         return;
     sim_memory_enter();
     const SimAllocation *allocation = sim_allocation_at((uintptr_t)memory);

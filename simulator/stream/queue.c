@@ -132,10 +132,8 @@ static void await_prerequisites(SimWork *work)
 /* Up to FLATCU_SIM_LAG microseconds, and mostly far less, so that streams overtake each other. */
 static struct timespec draw_lag(void)
 {
-    static long most = -1;
     static uint64_t state = 1;
-    if (most < 0)
-        most = sim_setting("FLATCU_SIM_LAG", 0);
+    long most = sim_settings()->lag_microseconds;
     state = state * UINT64_C(6364136223846793005) + 1;
     long microseconds = most > 0 && state >> 62 == 0 ? (long)((state >> 24) % (uint64_t)most) : 0;
     return (struct timespec){microseconds / 1000000, microseconds % 1000000 * 1000};

@@ -82,7 +82,7 @@ static void succeed(const SimCall *call)
 
 static bool poses_as_gpu(void)
 {
-    return sim_setting("FLATCU_SIM_POSE_AS_GPU", 0);
+    return getenv("FLATCU_SIM_POSE_AS_GPU") != NULL;
 }
 
 /* What NVRTC makes for the simulator stands for a cubin, which an older driver would take. */

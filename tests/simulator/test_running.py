@@ -136,9 +136,26 @@ def test_a_function_with_no_model_is_refused():
         get("fcuCheckpointProcessGetState", 1, OUT)
 
 
-@pytest.mark.parametrize("setting", [{"THREADS": "many"}, {"DEVICES": 99}, {"COMPUTE_CAPABILITY": 90}])
+@pytest.mark.parametrize(
+    "setting", [{"THREADS": "many"}, {"DEVICES": 99}, {"COMPUTE_CAPABILITY": 90}, {"LAG": "5us"}, {"POOLS": "no"}]
+)
 def test_a_bad_setting_is_an_error(setting):
     assert f"FLATCU_SIM_{next(iter(setting))} must be" in in_child("context()", **setting)
+
+
+def test_the_environment_may_change_while_work_runs():
+    # An unreadable list stands for one that setenv has just moved.
+    program = """
+        module = load(image_of('extern "C" __global__ void k(int *out) { *out = 7; }'))
+        environment = ctypes.c_void_p.in_dll(ctypes.CDLL(None), "environ")
+        kept, environment.value = environment.value, 8
+        out = allocate(4)
+        launch(module, "k", (1,), (1,), (out,))
+        data = download(out, 4)
+        environment.value = kept
+        print(data[0])
+    """
+    assert in_child(program) == "7\n"
 
 
 HEAD = ".version 8.0\n.target sm_80\n.address_size 64\n"
