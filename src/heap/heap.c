@@ -30,9 +30,7 @@ static void append_all(fcu_block_list *to, fcu_block_list *from)
 /* Work in other contexts may use them too. */
 static void await_work(fcu_heap *heap, const fcu_block_list *blocks)
 {
-    fcu_unlock(&fcu_order_lock);
-    (void)fcu_barrier(heap->context);
-    fcu_lock(&fcu_order_lock);
+    (void)fcu_barrier_unlocking(heap->context);
     for (fcu_stream *stream = heap->context->first; stream; stream = stream->next)
         stream->completed = stream->issued;
     for (fcu_block *block = blocks->first; block; block = block->in_heap.next) {

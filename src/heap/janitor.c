@@ -95,9 +95,7 @@ static backlog backlog_of(const fcu_heap *heap)
 static bool pass_barrier(fcu_heap *heap)
 {
     fcu_block *last = heap->leaving.last;
-    fcu_unlock(&fcu_order_lock);
-    uint64_t took = fcu_barrier(heap->context);
-    fcu_lock(&fcu_order_lock);
+    uint64_t took = fcu_barrier_unlocking(heap->context);
     for (fcu_block *block = heap->closed ? NULL : last; block; block = block->in_heap.previous)
         block->is_exposed = false;
     return took < IDLE_BARRIER_NS;
@@ -142,9 +140,7 @@ static void pass_hidden_work(const fcu_heap *heap)
     if (!hidden.stream)
         return;
     fcu_stream_keep(hidden.stream);
-    fcu_unlock(&fcu_order_lock);
-    (void)fcu_barrier(heap->context);
-    fcu_lock(&fcu_order_lock);
+    (void)fcu_barrier_unlocking(heap->context);
     fcu_stream_complete(hidden.stream, hidden.number);
     fcu_stream_release(hidden.stream);
 }

@@ -24,3 +24,11 @@ uint64_t fcu_barrier(const fcu_streams *context)
     fcu_log_clear();
     return fcu_now() - start;
 }
+
+uint64_t fcu_barrier_unlocking(const fcu_streams *context)
+{
+    fcu_unlock(&fcu_order_lock);
+    uint64_t took = fcu_barrier(context);
+    fcu_lock(&fcu_order_lock);
+    return took;
+}

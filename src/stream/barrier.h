@@ -7,4 +7,7 @@
 /* It needs no lock, but the driver holds up other threads' launches meanwhile. Gives the nanoseconds that it took. */
 uint64_t fcu_barrier(const fcu_streams *context);
 
+/* The same for a caller that holds fcu_order_lock, which it lets go of meanwhile. */
+uint64_t fcu_barrier_unlocking(const fcu_streams *context);
+
 #endif

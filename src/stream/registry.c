@@ -89,21 +89,14 @@ static void destroy_natives(fcu_streams *context)
     fcu_errand_end(errand);
 }
 
-/* Another library may keep the context going, and a pool's end counts on them. A heap's end waits in any case. */
-static void outwait_frees(const fcu_streams *context)
-{
-    fcu_unlock(&fcu_order_lock);
-    (void)fcu_barrier(context);
-    fcu_lock(&fcu_order_lock);
-}
-
 static void close_context(fcu_streams *context, bool abandoned)
 {
     context->closed = abandoned;
+    /* Another library may keep the context going, and a pool's end counts on its frees. A heap's end waits for them. */
     if (context->heap)
         context->heap->leave(context->heap, abandoned);
     else if (!abandoned && context->has_watched_frees)
-        outwait_frees(context);
+        (void)fcu_barrier_unlocking(context);
     context->closed = true;
     if (!abandoned)
         destroy_natives(context);
