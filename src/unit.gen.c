@@ -108,6 +108,7 @@
 #include "code/symbols.h"
 #include "comm/calls.gen.h"
 #include "comm/comm.h"
+#include "comm/exit.h"
 #include "comm/keeper.h"
 #include "comm/launcher.h"
 #include "comm/library.h"
@@ -424,11 +425,13 @@
 #define has_lost_context has_lost_context_in_comm_comm
 #include "comm/comm.c"
 #undef has_lost_context
+#include "comm/exit.c"
+#undef KEEPERS_AT_EXIT_NS
+#undef SURE_KEEPERS_AT_EXIT_NS
 #include "comm/group.c"
 #include "comm/join.c"
 #undef DEFAULT_COMM_TIMEOUT_NS
 #include "comm/keeper.c"
-#undef ABORT_AT_EXIT_NS
 #undef BEFORE_GRAPHS_NS
 #undef CLOSING_NCCL_NS
 #undef KEEPER_NAP_NS

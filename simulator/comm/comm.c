@@ -109,6 +109,8 @@ static int check_config(const fcu_nccl_config *config)
     return 0;
 }
 
+void (*sim_nccl_while_starting)(void);
+
 int ncclCommInitRankConfig(fcu_nccl_comm *made, int size, fcu_nccl_id id, int rank, fcu_nccl_config *config)
 {
     CUcontext context;
@@ -121,6 +123,8 @@ int ncclCommInitRankConfig(fcu_nccl_comm *made, int size, fcu_nccl_id id, int ra
     pthread_mutex_unlock(&sim_lock);
     if (status != CUDA_SUCCESS)
         return sim_nccl_warn(SIM_NCCL_CUDA_ERROR, "CUDA failure %d", (int)status);
+    if (sim_nccl_while_starting)
+        sim_nccl_while_starting();
     memcpy(&name, id.bytes, sizeof name);
     fcu_nccl_comm comm = comm_new(context, name, size, rank);
     comm->visitors++;

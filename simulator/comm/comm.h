@@ -58,6 +58,7 @@ int sim_nccl_warn(int result, const char *format, ...) SIM_PRINTF(2);
 extern _Atomic uint64_t sim_nccl_aborts;
 extern _Atomic int sim_nccl_release;
 extern _Atomic uint64_t sim_nccl_closing_ns, sim_nccl_closings;
+extern void (*sim_nccl_while_starting)(void);
 void sim_comm_release(fcu_nccl_comm comm);
 
 /* The next three wait without sim_lock, and return NCCL's results. */

@@ -1,6 +1,7 @@
 /* Making communicators. Each joins on a thread of its own, which has its first turn. */
 #include "comm/calls.gen.h"
 
+#include "comm/exit.h"
 #include "comm/keeper.h"
 #include "comm/launcher.h"
 #include "comm/rendezvous.h"
@@ -84,10 +85,10 @@ static void *join_in_background(void *value)
     fcu_errand_end(errand);
     if (result)
         fcu_comm_fail_in_nccl(join->comm, result);
-    if (join->comm && !join->comm->has_failed) {
-        fcu_comm_close_at_exit(true);
+    bool has_joined = join->comm && !join->comm->has_failed;
+    fcu_comm_close_first_at_exit(has_joined);
+    if (has_joined)
         join->comm->has_joined = true;
-    }
     fcu_meeting_end(&join->meeting);
     fcu_free(join);
     for (size_t i = 0; i < FCU_COUNT_OF(comms); i++) {
@@ -195,7 +196,7 @@ static bool make_comm(fcu_call *call, fcu_object *context, joining *join, int32_
                        .size = size,
                        .is_taken = true};
     join->comm = comm;
-    fcu_comm_close_at_exit(false);
+    fcu_comm_close_first_at_exit(false);
     fcu_creation creation = {
         .kind = FCU_HANDLE_COMM, .native = comm, .owner = context, .attachment = &comm->attachment};
     bool made =

@@ -1,5 +1,6 @@
 #include "comm/keeper.h"
 
+#include "comm/exit.h"
 #include "comm/registration.h"
 #include "comm/submit.h"
 #include "context/background.h"
@@ -7,18 +8,12 @@
 #include "handles/pin.h"
 #include "os/process.h"
 
-#include <stdlib.h>
-
 #define KEEPER_NAP_NS UINT64_C(10000000)
 #define KEEPER_ROUND_NS UINT64_C(100000000)
-#define LEAVING_NCCL_NS UINT64_C(200000000)    /* a call that stays longer is stuck there, and only an abort ends it */
-#define WORK_AT_EXIT_NS UINT64_C(5000000000)   /* in place of a longer timeout */
-#define CLOSING_NCCL_NS UINT64_C(10000000000)  /* for NCCL's destruction, which may wait for other ranks */
-#define BEFORE_GRAPHS_NS UINT64_C(2000000000)  /* what closing takes, apart from its wait for graphs */
-#define ABORT_AT_EXIT_NS UINT64_C(60000000000) /* it waits for no rank, but a busy device can make it slow */
-
-static _Atomic bool comms_are_exiting;
-static _Atomic size_t keepers_at_work, aborts_at_work;
+#define LEAVING_NCCL_NS UINT64_C(200000000)   /* a call that stays longer is stuck there, and only an abort ends it */
+#define WORK_AT_EXIT_NS UINT64_C(5000000000)  /* in place of a longer timeout */
+#define CLOSING_NCCL_NS UINT64_C(10000000000) /* for NCCL's destruction, which may wait for other ranks */
+#define BEFORE_GRAPHS_NS UINT64_C(2000000000) /* what closing takes, apart from its wait for graphs */
 
 /* How long a counter has stood still. */
 typedef struct {
@@ -37,7 +32,7 @@ static uint64_t stalled_for(stall_clock *clock, bool is_waiting, uint64_t count,
 /* The program wants the device back, and so will not wait long. */
 static bool is_hurried(const fcu_comm *comm)
 {
-    return comms_are_exiting || fcu_primary_reset_is_wanted(comm->device);
+    return fcu_comms_are_exiting || fcu_primary_reset_is_wanted(comm->device);
 }
 
 static bool comm_is_idle_now(fcu_comm *comm)
@@ -81,14 +76,26 @@ static void check_on_comm(fcu_comm *comm, stall_clock *call_clock, stall_clock *
         time_out(comm, limit, "the other ranks to finish an operation", "One has ended, or makes other calls.");
 }
 
+/* NCCL has started its runtime by the time that it gives a communicator's address, long before the ranks have met. */
+static void nap_beside_nccl(const fcu_comm *comm)
+{
+    static _Atomic bool nccl_has_started;
+    fcu_sleep(KEEPER_NAP_NS);
+    if (nccl_has_started || comm->visits % 2 == 0)
+        return;
+    if (comm->native)
+        nccl_has_started = true;
+    fcu_comm_close_first_at_exit(false);
+}
+
 /* Says whether it has ended in good order. The keeper then has the turn. */
 static bool watch_comm(fcu_comm *comm)
 {
     stall_clock call_clock = {0};
     stall_clock work_clock = {0};
-    for (uint64_t checked = 0; !comm->has_failed; fcu_sleep(KEEPER_NAP_NS)) {
-        bool is_unwanted = comms_are_exiting || !fcu_is_live(comm->handle);
-        bool graphs_may_run = comm->graphs && !comms_are_exiting && comm->context->live;
+    for (uint64_t checked = 0; !comm->has_failed; nap_beside_nccl(comm)) {
+        bool is_unwanted = fcu_comms_are_exiting || !fcu_is_live(comm->handle);
+        bool graphs_may_run = comm->graphs && !fcu_comms_are_exiting && comm->context->live;
         uint64_t now = fcu_now();
         if (comm->is_abandoned || (is_unwanted && comm->unclaimed) || (is_hurried(comm) && !comm->has_joined)) {
             fcu_comm_fail(comm, "the communicator was aborted.");
@@ -117,7 +124,7 @@ static bool let_caller_leave(fcu_comm *comm)
         uint64_t visits = comm->visits;
         if (stalled_for(&clock, visits % 2 && comm->native, visits, now) > LEAVING_NCCL_NS)
             return false;
-        fcu_sleep(KEEPER_NAP_NS);
+        nap_beside_nccl(comm);
     }
     return true;
 }
@@ -152,13 +159,19 @@ static void *abort_in_nccl(void *value)
     return end_closing(comm);
 }
 
+static bool closing_is_sure_to_end(const fcu_comm *comm, bool is_in_order)
+{
+    return !is_in_order || comm->size == 1;
+}
+
 /* Says whether it has started a thread for that, which may outlast this call. */
 static bool close_comm(fcu_comm *comm, bool is_in_order)
 {
-    if (!comm->native || fcu_comm_notice_reset(comm) || (is_in_order && comm->graphs && comms_are_exiting))
+    if (!comm->native || fcu_comms_are_given_up || fcu_comm_notice_reset(comm) ||
+        (is_in_order && comm->graphs && fcu_comms_are_exiting))
         return false;
     fcu_comm_keep(comm);
-    aborts_at_work += !is_in_order;
+    fcu_keepers_sure_to_end += closing_is_sure_to_end(comm, is_in_order);
     while (!fcu_thread_start(is_in_order ? destroy_in_nccl : abort_in_nccl, comm))
         fcu_sleep(KEEPER_NAP_NS);
     for (uint64_t start = fcu_now(); !comm->is_closed && !comm->graphs && fcu_now() - start < CLOSING_NCCL_NS;)
@@ -166,14 +179,15 @@ static bool close_comm(fcu_comm *comm, bool is_in_order)
     return true;
 }
 
-/* An exit unloads NCCL's runtime, which crashes a thread that is still closing. One that waits for graphs soon falls
-   asleep, though the count may also be of graphs that have just been destroyed. */
+/* For the exit's sake. A thread that waits for graphs soon falls asleep, though the count may also be of graphs that
+   have just been destroyed. */
 static void outlast_closing(const fcu_comm *comm, bool is_in_order)
 {
     stall_clock clock = {0};
-    while (!comm->is_closed && stalled_for(&clock, comms_are_exiting && comm->graphs, 0, fcu_now()) < BEFORE_GRAPHS_NS)
+    while (!comm->is_closed &&
+           stalled_for(&clock, fcu_comms_are_exiting && comm->graphs, 0, fcu_now()) < BEFORE_GRAPHS_NS)
         fcu_sleep(KEEPER_NAP_NS);
-    aborts_at_work -= !is_in_order;
+    fcu_keepers_sure_to_end -= closing_is_sure_to_end(comm, is_in_order);
 }
 
 static void let_go_of_streams(fcu_comm *comm)
@@ -187,7 +201,7 @@ static void let_go_of_streams(fcu_comm *comm)
 static void let_go_of_context(fcu_comm *comm)
 {
     fcu_call call;
-    if (comms_are_exiting)
+    if (fcu_comms_are_exiting)
         return;
     let_go_of_streams(comm);
     if (fcu_begin(&call, "flatcu's keeper of a communicator", FCU_BEGIN_FINALIZER)) {
@@ -203,8 +217,12 @@ static void *keep_comm(void *value)
     bool is_in_order = watch_comm(comm);
     if (is_in_order)
         fcu_comm_fail(comm, "the communicator was destroyed.");
+    /* NCCL may still be starting, and can be aborted only after that. */
+    bool is_joining = !comm->has_joined;
+    fcu_keepers_sure_to_end += is_joining;
     bool has_turn = is_in_order || let_caller_leave(comm);
     bool is_closing = close_comm(comm, is_in_order);
+    fcu_keepers_sure_to_end -= is_joining;
     /* The turn stays the keeper's for good. */
     while (!has_turn || !comm_is_idle_now(comm)) {
         fcu_sleep(KEEPER_NAP_NS);
@@ -212,7 +230,7 @@ static void *keep_comm(void *value)
     }
     fcu_comm_drop_unclaimed(comm);
     fcu_comm_forget_registrations(comm);
-    while (!comms_are_exiting && fcu_is_live(comm->handle))
+    while (!fcu_comms_are_exiting && fcu_is_live(comm->handle))
         fcu_sleep(KEEPER_NAP_NS);
     fcu_comm_stop_spoiling(comm);
     let_go_of_context(comm);
@@ -220,8 +238,8 @@ static void *keep_comm(void *value)
     if (is_closing)
         outlast_closing(comm, is_in_order);
     fcu_comm_release(comm);
-    bool parks = comms_are_exiting;
-    keepers_at_work--;
+    bool parks = fcu_comms_are_exiting;
+    fcu_keepers_at_work--;
     if (parks)
         fcu_park_at_exit();
     return NULL;
@@ -244,28 +262,13 @@ bool fcu_comm_start_keeper(fcu_call *call, fcu_comm *comm)
         return false;
     fcu_hold(comm->context);
     fcu_primary_count_holders(comm->device, 1);
-    keepers_at_work++;
+    fcu_keepers_at_work++;
     if (fcu_comm_start_thread(call, keep_comm, fcu_comm_keep(comm)))
         return true;
-    keepers_at_work--;
+    fcu_keepers_at_work--;
     fcu_primary_count_holders(comm->device, -1);
     let_go_of_streams(comm);
     fcu_let_go(comm->context);
     fcu_comm_release(comm);
     return false;
-}
-
-/* What a rank has sent may still be in its own queues, so it must not just vanish. */
-static void close_comms_at_exit(void)
-{
-    comms_are_exiting = true;
-    fcu_await_threads_at_exit(&keepers_at_work, WORK_AT_EXIT_NS + CLOSING_NCCL_NS);
-    fcu_await_threads_at_exit(&aborts_at_work, ABORT_AT_EXIT_NS);
-}
-
-void fcu_comm_close_at_exit(bool has_joined)
-{
-    static _Atomic bool is_registered[2];
-    if (!atomic_exchange(&is_registered[has_joined], true))
-        (void)atexit(close_comms_at_exit);
 }

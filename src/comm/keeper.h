@@ -11,8 +11,4 @@ bool fcu_comm_start_keeper(fcu_call *call, fcu_comm *comm);
 /* Runs the function on a thread of its own. */
 bool fcu_comm_start_thread(fcu_call *call, void *(*run)(void *), void *argument);
 
-/* Call it before a communicator joins, and again after. Handlers run in reverse, and NCCL registers its own as it
- * joins. */
-void fcu_comm_close_at_exit(bool has_joined);
-
 #endif

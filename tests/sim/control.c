@@ -79,6 +79,11 @@ uint64_t flatcu_sim_nccl_closings(void)
     return sim_nccl_closings;
 }
 
+void flatcu_sim_run_as_nccl_starts(void (*run)(void))
+{
+    sim_nccl_while_starting = run;
+}
+
 void flatcu_sim_set_nccl_release(int32_t version)
 {
     sim_nccl_release = version;

@@ -31,6 +31,9 @@ uint64_t flatcu_sim_nccl_aborts(void);
 void flatcu_sim_slow_nccl_closing(uint64_t nanoseconds);
 uint64_t flatcu_sim_nccl_closings(void);
 
+/* Has ncclCommInitRankConfig call the function before it makes a communicator. */
+void flatcu_sim_run_as_nccl_starts(void (*run)(void));
+
 /* What ncclGetVersion gives. */
 void flatcu_sim_set_nccl_release(int32_t version);
 

@@ -244,6 +244,36 @@ TEST(an_exit_waits_for_an_abort_that_has_outlasted_the_keepers_wait, .once = tru
     run_child(exits_during_a_slow_abort);
 }
 
+static _Atomic bool nccl_is_starting;
+
+static void add_handler_as_nccl_does(void)
+{
+    nccl_is_starting = atexit(need_one_closing) == 0;
+}
+
+CHILD(exits_before_any_communicator_has_joined)
+{
+    char id[FCU_COMM_ID_SIZE];
+    uint64_t context, comm;
+    count_closings = SIM(nccl_closings);
+    SIM(run_as_nccl_starts)(add_handler_as_nccl_does);
+    SIM(slow_nccl_closing)(500 * MILLISECONDS);
+    assert_ok(fcuDevicePrimaryCtxRetain(&context, 0));
+    assert_ok(fcuCommGetUniqueId(id, sizeof id));
+    assert_ok(fcuCommInitRank(context, &comm, 2, id, sizeof id, 0, NO_OPTIONS));
+    while (!nccl_is_starting)
+        nanosleep(&(struct timespec){0, MILLISECONDS}, NULL);
+    assert_ok(fcuCommAbort(comm));
+    while (!SIM(nccl_aborts)())
+        nanosleep(&(struct timespec){0, MILLISECONDS}, NULL);
+}
+
+TEST(an_exit_waits_before_the_handlers_that_nccl_added_as_it_started, .once = true)
+{
+    skip_unless_simulator();
+    run_child(exits_before_any_communicator_has_joined);
+}
+
 TEST(an_nccl_that_cannot_be_aborted_safely_is_refused, .alone = true, .once = true)
 {
     int32_t version;
