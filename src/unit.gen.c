@@ -140,6 +140,7 @@
 #include "context/checkpoint_storage.h"
 #include "context/context.h"
 #include "context/coredump_settings.h"
+#include "context/exiting.h"
 #include "context/primary_context.h"
 #include "core/calls.gen.h"
 #include "core/constants.h"
@@ -427,6 +428,7 @@
 #undef has_lost_context
 #include "comm/exit.c"
 #undef KEEPERS_AT_EXIT_NS
+#undef OPERATIONS_AT_EXIT_NS
 #undef SURE_KEEPERS_AT_EXIT_NS
 #include "comm/group.c"
 #include "comm/join.c"
@@ -514,9 +516,7 @@
 #include "compile/target.c"
 #include "compile/typing.c"
 #include "compile/view_header.c"
-#define NAP_NS NAP_NS_in_context_background
 #include "context/background.c"
-#undef NAP_NS
 #define adopt adopt_in_context_checkpoint
 #include "context/checkpoint.c"
 #undef adopt
@@ -537,6 +537,8 @@
 #undef check_type
 #undef drop
 #undef value_of
+#include "context/exiting.c"
+#undef ENDS_AT_EXIT_NS
 #define adopt adopt_in_context_green_context
 #include "context/green_context.c"
 #undef adopt
@@ -1013,6 +1015,7 @@
 #include "stream/stream.c"
 #undef adopt
 #include "stream/wait.c"
+#undef PRINTING_AT_EXIT_NS
 #include "timeline/clock.c"
 #include "timeline/copies.c"
 #undef ANY_COPY

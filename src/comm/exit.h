@@ -8,7 +8,10 @@
 
 extern _Atomic bool fcu_comms_are_exiting;
 
-/* The exit has stopped waiting, so NCCL must not be entered any more. */
+/* The exit waits for no more operations, even those that come along. */
+extern _Atomic bool fcu_comms_are_overdue;
+
+/* The exit has stopped waiting, so a keeper must not enter NCCL or the driver any more. */
 extern _Atomic bool fcu_comms_are_given_up;
 
 /* The exit waits longer for the second kind: keepers that wait for NCCL, while it waits for no other rank. Only a busy

@@ -5,6 +5,7 @@
 #include "comm/keeper.h"
 #include "comm/launcher.h"
 #include "comm/rendezvous.h"
+#include "context/exiting.h"
 #include "os/memory.h"
 #include "os/process.h"
 
@@ -97,7 +98,7 @@ static void *join_in_background(void *value)
             fcu_comm_release(comms[i]);
         }
     }
-    return NULL;
+    return fcu_end_own_thread();
 }
 
 /* In scratch memory. NULL after recording the failure. */

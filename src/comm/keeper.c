@@ -3,7 +3,7 @@
 #include "comm/exit.h"
 #include "comm/registration.h"
 #include "comm/submit.h"
-#include "context/background.h"
+#include "context/exiting.h"
 #include "context/primary_context.h"
 #include "handles/pin.h"
 #include "os/process.h"
@@ -14,6 +14,13 @@
 #define WORK_AT_EXIT_NS UINT64_C(5000000000)  /* in place of a longer timeout */
 #define CLOSING_NCCL_NS UINT64_C(10000000000) /* for NCCL's destruction, which may wait for other ranks */
 #define BEFORE_GRAPHS_NS UINT64_C(2000000000) /* what closing takes, apart from its wait for graphs */
+
+static void keeper_nap(uint64_t nanoseconds)
+{
+    fcu_sleep(nanoseconds);
+    if (fcu_comms_are_given_up)
+        fcu_park_at_exit();
+}
 
 /* How long a counter has stood still. */
 typedef struct {
@@ -80,7 +87,7 @@ static void check_on_comm(fcu_comm *comm, stall_clock *call_clock, stall_clock *
 static void nap_beside_nccl(const fcu_comm *comm)
 {
     static _Atomic bool nccl_has_started;
-    fcu_sleep(KEEPER_NAP_NS);
+    keeper_nap(KEEPER_NAP_NS);
     if (nccl_has_started || comm->visits % 2 == 0)
         return;
     if (comm->native)
@@ -97,7 +104,8 @@ static bool watch_comm(fcu_comm *comm)
         bool is_unwanted = fcu_comms_are_exiting || !fcu_is_live(comm->handle);
         bool graphs_may_run = comm->graphs && !fcu_comms_are_exiting && comm->context->live;
         uint64_t now = fcu_now();
-        if (comm->is_abandoned || (is_unwanted && comm->unclaimed) || (is_hurried(comm) && !comm->has_joined)) {
+        if (comm->is_abandoned || fcu_comms_are_overdue || (is_unwanted && comm->unclaimed) ||
+            (is_hurried(comm) && !comm->has_joined)) {
             fcu_comm_fail(comm, "the communicator was aborted.");
             break;
         }
@@ -133,7 +141,7 @@ static void *end_closing(fcu_comm *comm)
 {
     comm->is_closed = true;
     fcu_comm_release(comm);
-    return NULL;
+    return fcu_end_own_thread();
 }
 
 /* It waits until the communicator's graphs are destroyed. So does an abort, which stops its kernels first. */
@@ -173,9 +181,9 @@ static bool close_comm(fcu_comm *comm, bool is_in_order)
     fcu_comm_keep(comm);
     fcu_keepers_sure_to_end += closing_is_sure_to_end(comm, is_in_order);
     while (!fcu_thread_start(is_in_order ? destroy_in_nccl : abort_in_nccl, comm))
-        fcu_sleep(KEEPER_NAP_NS);
+        keeper_nap(KEEPER_NAP_NS);
     for (uint64_t start = fcu_now(); !comm->is_closed && !comm->graphs && fcu_now() - start < CLOSING_NCCL_NS;)
-        fcu_sleep(KEEPER_NAP_NS / 10);
+        keeper_nap(KEEPER_NAP_NS / 10);
     return true;
 }
 
@@ -186,7 +194,7 @@ static void outlast_closing(const fcu_comm *comm, bool is_in_order)
     stall_clock clock = {0};
     while (!comm->is_closed &&
            stalled_for(&clock, fcu_comms_are_exiting && comm->graphs, 0, fcu_now()) < BEFORE_GRAPHS_NS)
-        fcu_sleep(KEEPER_NAP_NS);
+        keeper_nap(KEEPER_NAP_NS);
     fcu_keepers_sure_to_end -= closing_is_sure_to_end(comm, is_in_order);
 }
 
@@ -225,24 +233,21 @@ static void *keep_comm(void *value)
     fcu_keepers_sure_to_end -= is_joining;
     /* The turn stays the keeper's for good. */
     while (!has_turn || !comm_is_idle_now(comm)) {
-        fcu_sleep(KEEPER_NAP_NS);
+        keeper_nap(KEEPER_NAP_NS);
         has_turn = has_turn || fcu_comm_try_turn(comm);
     }
     fcu_comm_drop_unclaimed(comm);
     fcu_comm_forget_registrations(comm);
     while (!fcu_comms_are_exiting && fcu_is_live(comm->handle))
-        fcu_sleep(KEEPER_NAP_NS);
+        keeper_nap(KEEPER_NAP_NS);
     fcu_comm_stop_spoiling(comm);
     let_go_of_context(comm);
     fcu_primary_count_holders(comm->device, -1);
     if (is_closing)
         outlast_closing(comm, is_in_order);
     fcu_comm_release(comm);
-    bool parks = fcu_comms_are_exiting;
     fcu_keepers_at_work--;
-    if (parks)
-        fcu_park_at_exit();
-    return NULL;
+    return fcu_end_own_thread();
 }
 
 bool fcu_comm_start_thread(fcu_call *call, void *(*run)(void *), void *argument)

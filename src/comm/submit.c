@@ -3,6 +3,7 @@
 #include "comm/part.h"
 #include "comm/repeat.h"
 #include "comm/report.h"
+#include "context/exiting.h"
 #include "os/memory.h"
 
 enum { SEEN_PROBES = 8 };
@@ -214,7 +215,7 @@ static void *issue_in_background(void *work)
     issue_submission(work);
     (void)fcu_end(&call);
     release_submission(work);
-    return NULL;
+    return fcu_end_own_thread();
 }
 
 /* Stream 2 is another stream on another thread. */

@@ -1,33 +1,20 @@
 #include "context/background.h"
 
+#include "context/exiting.h"
 #include "handles/pin.h"
 #include "os/process.h"
 
-#include <stdlib.h>
-
-enum { NAP_NS = 1000000, VISITS_AT_EXIT_NS = 1000000000 };
+enum { VISITS_AT_EXIT_NS = 1000000000 };
 
 static _Atomic bool visits_are_over;
 static _Atomic size_t visits;
-
-void fcu_await_threads_at_exit(const _Atomic size_t *at_work, uint64_t patience_ns)
-{
-    for (uint64_t start = fcu_now();
-         *at_work && !fcu_forked && !fcu_exit_has_ended_threads() && fcu_now() - start < patience_ns;)
-        fcu_sleep(NAP_NS);
-}
-
-void fcu_park_at_exit(void)
-{
-    for (;;)
-        fcu_sleep(UINT32_MAX);
-}
 
 /* The driver shuts down after this, and must not be called meanwhile. */
 static void end_visits(void)
 {
     visits_are_over = true;
     fcu_await_threads_at_exit(&visits, VISITS_AT_EXIT_NS);
+    fcu_forbid_thread_ends();
 }
 
 bool fcu_visits_are_over(void)
@@ -39,7 +26,7 @@ bool fcu_background_start(void *(*run)(void *), void *argument)
 {
     static _Atomic bool has_exit_handler;
     if (!has_exit_handler)
-        has_exit_handler = atexit(end_visits) == 0;
+        has_exit_handler = fcu_at_exit(end_visits);
     return !visits_are_over && fcu_thread_start(run, argument);
 }
 

@@ -5,7 +5,7 @@
 
 #include "handles/call.h"
 
-/* As fcu_thread_start. False too once the process is exiting. */
+/* As fcu_thread_start. False too once the process is exiting. A thread that ends does so by fcu_end_own_thread. */
 bool fcu_background_start(void *(*run)(void *), void *argument);
 
 /* On such a thread, with no lock held: runs the function if the context is live, and keeps the context meanwhile. Once
@@ -14,12 +14,5 @@ void fcu_visit(const char *visitor, uint64_t context, void (*run)(void *argument
 
 /* Whether the process is exiting, so that there will be no more visits. */
 bool fcu_visits_are_over(void);
-
-/* For an exit handler: waits until no thread is at work, or none can be any more. */
-void fcu_await_threads_at_exit(const _Atomic size_t *at_work, uint64_t patience_ns);
-
-/* In place of ending a thread once the process is exiting, when the driver's cleanup of it could overlap its own exit.
- */
-_Noreturn void fcu_park_at_exit(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "heap/janitor.h"
 
 #include "context/background.h"
+#include "context/exiting.h"
 #include "heap/cache.h"
 #include "heap/pool.h"
 #include "heap/usage.h"
@@ -211,7 +212,7 @@ static void *keep_house(void *value)
         }
         fcu_unlock(&fcu_order_lock);
     }
-    return NULL;
+    return fcu_end_own_thread();
 }
 
 /* If no thread can be had, the next drop tries again. */

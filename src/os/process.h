@@ -8,6 +8,9 @@
 /* Has the function run in each child that this process forks from now on. */
 void fcu_at_fork(void (*in_child)(void));
 
+/* As atexit, but safe while another thread forks. */
+bool fcu_at_exit(void (*run)(void));
+
 /* Windows ends all other threads before it runs a library's exit handlers, which then must not wait for one. */
 bool fcu_exit_has_ended_threads(void);
 

@@ -70,8 +70,12 @@ bool fcu_at_thread_exit(fcu_exit_hook *hook, void *value);
    on the main thread, whose end is the process's, and on Windows. */
 bool fcu_before_thread_cleanup(void (*run)(void *unused));
 
-/* From such a function: takes away this thread's hooks of a library, which are those that `use_library` sets up on a
-   new thread. What they would have freed is lost. */
+/* On the main thread, has the function run before every exit handler, if that thread is the one to exit. False on any
+   other thread, and on Windows. */
+bool fcu_before_exit_handlers(void (*run)(void *unused));
+
+/* From a function given to fcu_before_thread_cleanup: takes away this thread's hooks of a library, which are those that
+   `use_library` sets up on a new thread. What they would have freed is lost. */
 void fcu_skip_thread_cleanup(void (*use_library)(void));
 
 #endif

@@ -1,6 +1,7 @@
 #include "stream/lookout.h"
 
 #include "context/background.h"
+#include "context/exiting.h"
 #include "os/memory.h"
 #include "os/process.h"
 #include "stream/poll.h"
@@ -79,6 +80,7 @@ static void deliver_what_is_done(void)
 
 static void *keep_watch(void *unused)
 {
+    (void)unused;
     for (bool has_more = true; has_more;) {
         fcu_sleep(NAP_NS);
         fcu_lock(&fcu_order_lock);
@@ -87,7 +89,7 @@ static void *keep_watch(void *unused)
         has_thread = has_more;
         fcu_unlock(&fcu_order_lock);
     }
-    return unused;
+    return fcu_end_own_thread();
 }
 
 bool fcu_lookout_is_busy(void)

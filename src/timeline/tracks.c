@@ -6,8 +6,6 @@
 #include "os/process.h"
 #include "trace/event.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_IDLE_TRACKS = 1024,
     /* How long the end of a context, or of the program, waits for times. */
@@ -204,7 +202,7 @@ static void end_timelines(void)
 void fcu_timelines_start_reading(void)
 {
     static bool has_exit_handler;
-    has_exit_handler = has_exit_handler || atexit(end_timelines) == 0;
+    has_exit_handler = has_exit_handler || fcu_at_exit(end_timelines);
     fcu_watch_context_ends = end_timelines_of;
     fcu_trace_set_chore(read_timelines);
 }

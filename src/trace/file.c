@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <stdalign.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -227,7 +226,7 @@ static bool start_trace(const char *setting)
     writing.is_open = result == FCU_OUTPUT_OPENED;
     if (!has_handlers)
         fcu_at_fork(forget_trace);
-    has_handlers = has_handlers || atexit(finish_trace) == 0;
+    has_handlers = has_handlers || fcu_at_exit(finish_trace);
     int length = snprintf(text, sizeof text,
                           "[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%" PRIu32
                           ",\"args\":{\"name\":\"flatcu\",\"flatcu_trace_version\":" FCU_TRACE_VERSION "}}%s",

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,6 +12,34 @@ enum { NANOSECONDS_PER_SECOND = 1000000000 };
 void fcu_at_fork(void (*in_child)(void))
 {
     pthread_atfork(NULL, NULL, in_child);
+}
+
+/* A child that is forked during atexit inherits glibc's lock of the handlers, and hangs in its own exit. */
+static pthread_mutex_t adding_handler = PTHREAD_MUTEX_INITIALIZER;
+
+static void begin_adding(void)
+{
+    pthread_mutex_lock(&adding_handler);
+}
+
+static void end_adding(void)
+{
+    pthread_mutex_unlock(&adding_handler);
+}
+
+static void have_forks_wait(void)
+{
+    pthread_atfork(begin_adding, end_adding, end_adding);
+}
+
+bool fcu_at_exit(void (*run)(void))
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, have_forks_wait);
+    begin_adding();
+    bool is_added = atexit(run) == 0;
+    end_adding();
+    return is_added;
 }
 
 bool fcu_exit_has_ended_threads(void)

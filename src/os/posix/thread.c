@@ -160,10 +160,21 @@ bool fcu_at_thread_exit(fcu_exit_hook *hook, void *value)
 __attribute__((visibility("default"))) int __cxa_thread_atexit_impl(void (*run)(void *), void *argument,
                                                                     void *address_in_library);
 
-bool fcu_before_thread_cleanup(void (*run)(void *unused))
+static bool run_first_at_end(void (*run)(void *unused), bool of_main_thread)
 {
     static char in_this_library;
-    return syscall(SYS_gettid) != getpid() && __cxa_thread_atexit_impl(run, NULL, &in_this_library) == 0;
+    return (syscall(SYS_gettid) == getpid()) == of_main_thread &&
+           __cxa_thread_atexit_impl(run, NULL, &in_this_library) == 0;
+}
+
+bool fcu_before_thread_cleanup(void (*run)(void *unused))
+{
+    return run_first_at_end(run, false);
+}
+
+bool fcu_before_exit_handlers(void (*run)(void *unused))
+{
+    return run_first_at_end(run, true);
 }
 
 typedef struct {

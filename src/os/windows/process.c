@@ -15,6 +15,11 @@ void fcu_at_fork(void (*in_child)(void))
     (void)in_child;
 }
 
+bool fcu_at_exit(void (*run)(void))
+{
+    return atexit(run) == 0;
+}
+
 bool fcu_exit_has_ended_threads(void)
 {
     typedef BOOLEAN(NTAPI * query)(void);

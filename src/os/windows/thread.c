@@ -107,7 +107,7 @@ bool fcu_thread_run_with_stack(void (*run)(void *), void *argument, size_t stack
 }
 
 /* Few, as each is defined statically. */
-enum { MAX_HOOKS = 8 };
+enum { MAX_HOOKS = 8, HOOK_ROUNDS = 2 };
 static fcu_exit_hook *_Atomic hooks[MAX_HOOKS];
 
 static void create(fcu_exit_hook *hook)
@@ -133,9 +133,12 @@ bool fcu_at_thread_exit(fcu_exit_hook *hook, void *value)
 static void run_exit_hooks(void)
 {
     for (size_t i = 0; i < MAX_HOOKS && hooks[i]; i++) {
-        void *value = TlsGetValue(hooks[i]->key);
-        if (value && TlsSetValue(hooks[i]->key, NULL))
-            hooks[i]->run(value);
+        /* As elsewhere, a hook that sets itself anew runs again. */
+        for (int round = 0; round < HOOK_ROUNDS; round++) {
+            void *value = TlsGetValue(hooks[i]->key);
+            if (value && TlsSetValue(hooks[i]->key, NULL))
+                hooks[i]->run(value);
+        }
     }
 }
 
@@ -157,6 +160,12 @@ __attribute__((used, section(".CRT$XLB"))) static const PIMAGE_TLS_CALLBACK load
 /* A thread's last code runs under the loader's lock here, where it must not wait. A fiber-local callback comes earlier,
    but a wait there deadlocks too, at least under Wine. */
 bool fcu_before_thread_cleanup(void (*run)(void *unused))
+{
+    (void)run;
+    return false;
+}
+
+bool fcu_before_exit_handlers(void (*run)(void *unused))
 {
     (void)run;
     return false;
