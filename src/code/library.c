@@ -8,6 +8,7 @@
 #include "image/input.h"
 #include "image/trailer.h"
 #include "os/memory.h"
+#include "stream/wait.h"
 
 static void drop_state(fcu_attachment *attachment)
 {
@@ -87,10 +88,12 @@ static bool load(fcu_call *call, uint64_t *library, const load_request *request)
     CUlibrary native = NULL;
     if ((fcu_contents_read(&state->contents, request->image) || fcu_fail_out_of_memory(call)) &&
         fcu_jit_prepare(call, &state->jit, &request->jit, FCU_JIT_RESULTS_ASKED_FOR) &&
-        load_in_driver(call, &native, state, request))
+        load_in_driver(call, &native, state, request)) {
+        fcu_print_at_exit();
         return fcu_adopt(
             call, (fcu_creation){.kind = FCU_HANDLE_LIBRARY, .native = native, .attachment = &state->owner.attachment},
             library);
+    }
     drop_state(&state->owner.attachment);
     return false;
 }

@@ -10,6 +10,7 @@
 #include "image/input.h"
 #include "image/trailer.h"
 #include "os/memory.h"
+#include "stream/wait.h"
 
 typedef struct {
     fcu_code_owner owner;
@@ -51,6 +52,7 @@ static bool load(fcu_call *call, uint64_t *module, const fcu_image *image, const
     fcu_jit_report(call, jit, &request->options);
     if (!loaded)
         return fcu_explain_image(call, image) || fcu_explain_jit(call, jit);
+    fcu_print_at_exit();
     return adopt(call, module, native, image);
 }
 

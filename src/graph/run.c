@@ -4,7 +4,7 @@
 #include "buffer/job.h"
 #include "debug/launches.h"
 #include "graph/exec.h"
-#include "stream/wait.h"
+#include "stream/registry.h"
 
 static bool note_first_context(const fcu_call *call, fcu_object *exec)
 {
@@ -114,7 +114,7 @@ static bool launch_in_order(fcu_job *job, fcu_object *exec)
     fcu_job_lock(job, NULL);
     if (touch_all(job, (const fcu_footprint *)fcu_original(exec)->companion) && fcu_job_place(job) &&
         need_no_capture(job)) {
-        fcu_note_launch(job->stream);
+        fcu_stream_bring_into_play(job->stream);
         if (fcu_job_begin(job) && queue_graph(call, exec, job->stream->native))
             tell_blocks(job);
     }

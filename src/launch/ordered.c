@@ -6,7 +6,7 @@
 #include "launch/direct.h"
 #include "launch/shared_memory.h"
 #include "launch/strided.h"
-#include "stream/wait.h"
+#include "stream/registry.h"
 
 /* So many, and no launch needs the heap. */
 enum { USUAL_ARGUMENTS = 16, USUAL_BYTES = 256 };
@@ -166,7 +166,7 @@ bool fcu_launch_in_order(fcu_call *call, const fcu_launch_plan *plan, uint64_t s
     fcu_job_lock(job, touches);
     if (take_arguments(&run) && grid[0] && grid[1] && grid[2] && take_module(job, plan->function) &&
         fcu_job_place(job)) {
-        fcu_note_launch(job->stream);
+        fcu_stream_bring_into_play(job->stream);
         (void)(fcu_job_begin(job) && queue(&run));
     }
     return fcu_job_close(job);

@@ -6,7 +6,8 @@
 #include "stream/event.h"
 
 #include <stdio.h>
-#include <stdlib.h>
+
+#define PRINTING_AT_EXIT_NS UINT64_C(5000000000)
 
 void fcu_have_driver_print(fcu_streams *context)
 {
@@ -217,18 +218,37 @@ bool fcu_do_EventSynchronizeFor(fcu_call *call, fcu_object *event, uint64_t time
     return !call->status;
 }
 
+/* The driver's own wait, which await_context needs with an old driver, has no timeout. */
+static void print_after_work(fcu_call *call, fcu_deadline *deadline)
+{
+    fcu_lock(&fcu_order_lock);
+    fcu_streams *context = fcu_streams_of(call, call->context);
+    if (context) {
+        (void)(fcu_driver.CtxRecordEvent ? await_context : fcu_await_known_streams)(call, context, deadline);
+        catch_up_with_driver(context);
+    }
+    fcu_unlock(&fcu_order_lock);
+}
+
+/* A kernel may never end, and the exit must. */
 static void print_what_is_left(void)
 {
     if (fcu_forked || fcu_exit_has_ended_threads() || fcu_in_callback())
         return;
-    for (uint64_t context = fcu_context_after(0); context; context = fcu_context_after(context))
-        (void)fcuCtxSynchronizeFor(context, UINT64_MAX);
+    fcu_deadline deadline = {PRINTING_AT_EXIT_NS, 0};
+    for (uint64_t context = fcu_context_after(0); context; context = fcu_context_after(context)) {
+        fcu_call call;
+        if (fcu_begin(&call, "flatcu's exit handler", FCU_BEGIN_DRIVER) && fcu_use_context(&call, context) &&
+            fcu_enter(&call) && fcu_relax_capture(&call))
+            print_after_work(&call, &deadline);
+        (void)fcu_end(&call);
+    }
 }
 
-bool fcu_prints_at_exit;
-
 /* Handlers run in reverse, so this one comes before the driver's own. */
-void fcu_register_printing(void)
+void fcu_print_at_exit(void)
 {
-    fcu_prints_at_exit = atexit(print_what_is_left) == 0;
+    static _Atomic bool has_handler;
+    if (fcu_kernels_print == FCU_SOME_PRINT && !has_handler && fcu_at_exit(print_what_is_left))
+        has_handler = true;
 }

@@ -23,16 +23,7 @@ bool fcu_catch_up(fcu_call *call, fcu_streams *context);
 /* Only has the driver pass the text on to C's stdout, and keeps the lock. */
 void fcu_have_driver_print(fcu_streams *context);
 
-extern bool fcu_prints_at_exit;
-void fcu_register_printing(void);
-
-/* Call it for each launch: a program that ends with no wait still gets its kernels' text. */
-static inline void fcu_note_launch(fcu_stream *stream)
-{
-    if (FCU_UNLIKELY(!stream->is_in_play))
-        fcu_stream_bring_into_play(stream);
-    if (FCU_UNLIKELY(fcu_kernels_print == FCU_SOME_PRINT) && !fcu_prints_at_exit)
-        fcu_register_printing();
-}
+/* Call it after loading an image, with no lock: a program that ends with no wait still gets its kernels' text. */
+void fcu_print_at_exit(void);
 
 #endif

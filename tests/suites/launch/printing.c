@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* Prints "hi!", and is taken to write its argument. */
 static const char ptx[] = ".version 7.0\n.target sm_52\n.address_size 64\n"
@@ -90,18 +91,62 @@ TEST(every_wait_shows_a_kernels_text)
     run_child(waits_in_each_way, format_text("OUTPUT=%s", scratch_path("waited.txt")));
 }
 
+static void outlast_main(void *unused)
+{
+    (void)unused;
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
+}
+
 CHILD(ends_with_no_wait)
 {
     print_to_file();
+    assert_ok(fcuLaunchHostFunc(stream, outlast_main, NULL));
     launch_greet();
 }
 
-TEST(so_does_the_end_of_the_program)
+static const char *output_at_exit(void)
 {
 #ifdef _WIN32
     skip("Windows ends the driver's threads before a library hears of the exit");
 #endif
-    const char *path = scratch_path("ended.txt");
-    run_child(ends_with_no_wait, format_text("OUTPUT=%s", path), "FLATCU_SIM_LAG=100000");
+    return scratch_path("ended.txt");
+}
+
+TEST(so_does_the_end_of_the_program)
+{
+    const char *path = output_at_exit();
+    run_child(ends_with_no_wait, format_text("OUTPUT=%s", path));
+    ck_assert_int_eq(greetings_in(path), 1);
+}
+
+CHILD(ends_after_a_bare_launch)
+{
+    print_to_file();
+    assert_ok(fcuLaunchHostFunc(stream, outlast_main, NULL));
+    assert_ok(fcuLaunchKernel(greet, SHAPE_1D(1, 1), stream, ARGS(ADDRESS(NULL))));
+}
+
+TEST(a_bare_launch_gets_its_text_at_exit_too)
+{
+    const char *path = output_at_exit();
+    run_child(ends_after_a_bare_launch, format_text("OUTPUT=%s", path));
+    ck_assert_int_eq(greetings_in(path), 1);
+}
+
+CHILD(ends_with_work_that_never_does)
+{
+    uint64_t context, word;
+    print_to_file();
+    assert_ok(fcuDevicePrimaryCtxRetain(&context, 0));
+    assert_ok(fcuMemAlloc(context, &word, 4));
+    assert_ok(fcuMemsetD32Async(word, 0, 1, stream));
+    launch_greet();
+    assert_ok(fcuStreamWaitValue32(stream, word, 1, FCU_STREAM_WAIT_VALUE_EQ));
+}
+
+TEST(an_exit_gives_up_on_work_that_never_ends_and_keeps_the_text, .once = true)
+{
+    const char *path = output_at_exit();
+    run_child(ends_with_work_that_never_does, format_text("OUTPUT=%s", path));
     ck_assert_int_eq(greetings_in(path), 1);
 }
