@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 FUNCTION_FLAGS = {
     "arrays",
+    "delivers",
     "ctx",
     "adapt",
     "manual",

@@ -171,6 +171,7 @@ class Wrapper:
         steps += ["fcu_relax_capture(call)"] if "free" in flags else []
         steps += ["fcu_need_mapped_arrays(call)"] if "arrays" in flags else []
         steps.append(self.invocation())
+        steps += ["fcu_need_unspoiled(call)"] if "delivers" in flags else []
         if plan.diagnostics:
             yield from chain("bool done = ", steps, ";")
             yield from plan.diagnostics

@@ -407,7 +407,8 @@ static inline bool run_Memcpy(fcu_call *call, uint64_t ctx, uint64_t dst, uint64
           fcu_use_context(call, ctx)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.Memcpy((CUdeviceptr)dst, (CUdeviceptr)src, (fcu_extent)bytes));
+           fcu_check(call, fcu_driver.Memcpy((CUdeviceptr)dst, (CUdeviceptr)src, (fcu_extent)bytes)) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuMemcpy(uint64_t ctx, uint64_t dst, uint64_t src, uint64_t bytes)
@@ -445,7 +446,8 @@ static inline bool run_MemcpyDtoH(fcu_call *call, uint64_t ctx, void *dst, uint6
           fcu_use_context(call, ctx)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.MemcpyDtoH((void *)dst, (CUdeviceptr)src, (fcu_extent)bytes));
+           fcu_check(call, fcu_driver.MemcpyDtoH((void *)dst, (CUdeviceptr)src, (fcu_extent)bytes)) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuMemcpyDtoH(uint64_t ctx, void *dst, uint64_t src, uint64_t bytes)
@@ -488,7 +490,8 @@ static inline bool run_Memcpy2D(fcu_call *call, uint64_t ctx, uint64_t *options,
         return false;
     return fcu_enter(call) &&
            fcu_need_mapped_arrays(call) &&
-           fcu_check(call, fcu_driver.Memcpy2D(&copy_));
+           fcu_check(call, fcu_driver.Memcpy2D(&copy_)) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuMemcpy2D(uint64_t ctx, uint64_t *options, uint64_t option_count)
@@ -512,7 +515,8 @@ static inline bool run_Memcpy2DUnaligned(fcu_call *call, uint64_t ctx, uint64_t 
         return false;
     return fcu_enter(call) &&
            fcu_need_mapped_arrays(call) &&
-           fcu_check(call, fcu_driver.Memcpy2DUnaligned(&copy_));
+           fcu_check(call, fcu_driver.Memcpy2DUnaligned(&copy_)) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuMemcpy2DUnaligned(uint64_t ctx, uint64_t *options, uint64_t option_count)
@@ -536,7 +540,8 @@ static inline bool run_Memcpy3D(fcu_call *call, uint64_t ctx, uint64_t *options,
         return false;
     return fcu_enter(call) &&
            fcu_need_mapped_arrays(call) &&
-           fcu_check(call, fcu_driver.Memcpy3D(&copy_));
+           fcu_check(call, fcu_driver.Memcpy3D(&copy_)) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuMemcpy3D(uint64_t ctx, uint64_t *options, uint64_t option_count)
@@ -583,7 +588,8 @@ static inline bool run_Memcpy3DPeer(fcu_call *call, uint64_t ctx, uint64_t *opti
         return false;
     return fcu_enter(call) &&
            fcu_need_mapped_arrays(call) &&
-           fcu_check(call, fcu_driver.Memcpy3DPeer(&copy_));
+           fcu_check(call, fcu_driver.Memcpy3DPeer(&copy_)) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuMemcpy3DPeer(uint64_t ctx, uint64_t *options, uint64_t option_count)
@@ -671,7 +677,8 @@ static inline bool run_MemcpyAtoH(fcu_call *call, void *dst, uint64_t src, uint6
         return false;
     return fcu_enter(call) &&
            fcu_need_mapped_arrays(call) &&
-           fcu_check(call, fcu_driver.MemcpyAtoH((void *)dst, FCU_NATIVE(CUarray, src_), (fcu_extent)src_offset, (fcu_extent)bytes));
+           fcu_check(call, fcu_driver.MemcpyAtoH((void *)dst, FCU_NATIVE(CUarray, src_), (fcu_extent)src_offset, (fcu_extent)bytes)) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuMemcpyAtoH(void *dst, uint64_t src, uint64_t src_offset, uint64_t bytes)

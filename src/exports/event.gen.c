@@ -93,7 +93,8 @@ static inline bool run_EventQuery(fcu_call *call, uint64_t event)
           fcu_use(call, event, FCU_HANDLE_EVENT, "event", &event_)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.EventQuery(FCU_NATIVE(CUevent, event_)));
+           fcu_check(call, fcu_driver.EventQuery(FCU_NATIVE(CUevent, event_))) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuEventQuery(uint64_t event)

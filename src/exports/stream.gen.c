@@ -131,7 +131,8 @@ static inline bool run_StreamQuery(fcu_call *call, uint64_t stream)
           fcu_use_stream(call, stream, "stream", &stream_)))
         return false;
     return fcu_enter(call) &&
-           fcu_do_StreamQuery(call, stream_);
+           fcu_do_StreamQuery(call, stream_) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuStreamQuery(uint64_t stream)

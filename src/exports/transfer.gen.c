@@ -27,7 +27,8 @@ static inline bool run_Download(fcu_call *call, void *dst, uint64_t src, uint64_
     if (!(fcu_use_stream(call, stream, "stream", &stream_)))
         return false;
     return fcu_enter(call) &&
-           fcu_do_Download(call, (void *)dst, (CUdeviceptr)src, (size_t)bytes, stream_);
+           fcu_do_Download(call, (void *)dst, (CUdeviceptr)src, (size_t)bytes, stream_) &&
+           fcu_need_unspoiled(call);
 }
 
 int32_t fcuDownload(void *dst, uint64_t src, uint64_t bytes, uint64_t stream)

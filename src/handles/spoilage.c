@@ -35,13 +35,18 @@ bool fcu_is_spoiled(void)
     return true;
 }
 
-bool fcu_conclude_wait(fcu_call *call)
+bool fcu_need_unspoiled(fcu_call *call)
 {
-    fcu_resume(FCU_AWAITS_WAIT);
     if (!fcu_is_spoiled())
         return true;
     fcu_lock(&spoilage_lock);
     fcu_fail(call, FCU_ERROR_COMM_FAILED, "a communicator has failed: %s", spoilage_reason);
     fcu_unlock(&spoilage_lock);
     return fcu_explain(call, "Its unfinished operations wrote no right results. Waits fail until it is destroyed.");
+}
+
+bool fcu_conclude_wait(fcu_call *call)
+{
+    fcu_resume(FCU_AWAITS_WAIT);
+    return fcu_need_unspoiled(call);
 }

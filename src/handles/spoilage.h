@@ -14,6 +14,8 @@ void fcu_note_spoilage_told(void);
 /* The caller must tell the program if so. It works in a callback too. */
 bool fcu_is_spoiled(void);
 
+bool fcu_need_unspoiled(fcu_call *call);
+
 /* After a wait has succeeded: resumes what was postponed until one, and fails if the results are spoiled. */
 bool fcu_conclude_wait(fcu_call *call);
 

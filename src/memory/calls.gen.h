@@ -6,6 +6,7 @@
 #include "handles/callback.h"
 #include "handles/context.h"
 #include "handles/lifetime.h"
+#include "handles/spoilage.h"
 #include "marshal/device_pointers.h"
 #include "marshal/fields.h"
 #include "marshal/values.h"

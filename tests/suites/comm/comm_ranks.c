@@ -291,10 +291,17 @@ static void assert_waits_fail_until_destroyed(uint64_t comm, uint64_t data, cons
     assert_fails(FCU_ERROR_COMM_FAILED, fcuBufferDownload(&value, data, 0, sizeof value, 0, FOREVER), reason);
     assert_fails(FCU_ERROR_COMM_FAILED, fcuCtxSynchronize(test_context()), reason);
     assert_fails(FCU_ERROR_COMM_FAILED, fcuStreamSynchronize(new_stream()), reason);
+    uint64_t bare = device_memory(sizeof value);
+    assert_fails(FCU_ERROR_COMM_FAILED, fcuDownload(&value, bare, sizeof value, new_stream()), reason);
+    assert_fails(FCU_ERROR_COMM_FAILED, fcuMemcpyDtoH(test_context(), &value, bare, sizeof value), reason);
+    assert_fails(FCU_ERROR_COMM_FAILED, fcuMemcpy(test_context(), ADDRESS(&value), bare, sizeof value), reason);
+    assert_fails(FCU_ERROR_COMM_FAILED, fcuStreamQuery(new_stream()), reason);
+    assert_fails(FCU_ERROR_COMM_FAILED, fcuEventQuery(test_event(0)), reason);
     assert_fails(FCU_ERROR_COMM_FAILED, fcuCommWait(comm, 0), reason);
     assert_fails(FCU_ERROR_COMM_FAILED, fcuCommAllReduce(comm, data, data, WHOLE, FCU_COMM_SUM, AT_ONCE), reason);
     assert_ok(fcuCommDestroy(comm));
     assert_ints(ints(INTS(5)), 5);
+    assert_ok(fcuDownload(&value, bare, sizeof value, new_stream()));
 }
 
 static void check_a_death(uint64_t comm)
