@@ -1,6 +1,7 @@
 #include "comm/exit.h"
 
 #include "context/exiting.h"
+#include "context/primary_context.h"
 #include "os/process.h"
 #include "os/thread.h"
 
@@ -25,6 +26,7 @@ static void close_comms_at_exit(void)
     fcu_await_threads_at_exit(&fcu_keepers_at_work, KEEPERS_AT_EXIT_NS);
     fcu_await_threads_at_exit(&fcu_keepers_sure_to_end, SURE_KEEPERS_AT_EXIT_NS);
     fcu_comms_are_given_up = true;
+    fcu_primary_give_up_on_holders();
 }
 
 /* NCCL may have added a handler just now, with no time for ours to get ahead of it. */

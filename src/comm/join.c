@@ -104,6 +104,11 @@ static void *join_in_background(void *value)
 /* In scratch memory. NULL after recording the failure. */
 static joining *plan_joining(fcu_call *call, const fcu_comm_options *options)
 {
+    if (fcu_comms_are_exiting) {
+        fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
+                 "the process is exiting, and has closed its communicators. Do this work before main returns.");
+        return NULL;
+    }
     joining *join = fcu_nccl_load(call) ? fcu_scratch(call, 1, sizeof *join) : NULL;
     if (!join)
         return NULL;

@@ -162,7 +162,7 @@ static void *abort_in_nccl(void *value)
     (void)fcu_nccl.GroupStart();
     (void)fcu_nccl.CommAbort(comm->native);
     while (comm->visits % 2)
-        fcu_sleep(KEEPER_NAP_NS / 10);
+        keeper_nap(KEEPER_NAP_NS / 10);
     (void)fcu_nccl.GroupEnd();
     return end_closing(comm);
 }

@@ -19,6 +19,7 @@ typedef struct {
 
 static primary primaries[MAX_DEVICES];
 static fcu_mutex primaries_lock = FCU_MUTEX_INIT;
+static _Atomic bool holders_are_given_up;
 
 static CUdevice device_of(const fcu_object *context)
 {
@@ -58,6 +59,11 @@ static CUresult reset(fcu_object *context)
 void fcu_primary_count_holders(CUdevice device, int change)
 {
     primaries[device].holders += change;
+}
+
+void fcu_primary_give_up_on_holders(void)
+{
+    holders_are_given_up = true;
 }
 
 bool fcu_primary_reset_is_wanted(CUdevice device)
@@ -231,7 +237,8 @@ bool fcu_do_DevicePrimaryCtxReset(fcu_call *call, CUdevice device)
     fcu_lock(&primaries_lock);
     bool started = start_reset(call, device);
     fcu_unlock(&primaries_lock);
-    while (started && primaries[device].resetting && primaries[device].holders && !fcu_in_callback())
+    while (started && primaries[device].resetting && primaries[device].holders && !holders_are_given_up &&
+           !fcu_in_callback())
         fcu_sleep(POLL_NANOSECONDS);
     primaries[device].resets_wanted--;
     return started;

@@ -15,6 +15,9 @@ bool fcu_primary_let_go(fcu_call *call, fcu_object *context);
 void fcu_primary_count_holders(CUdevice device, int change);
 bool fcu_primary_reset_is_wanted(CUdevice device);
 
+/* Once the exit has parked those threads, a reset must not wait for them. */
+void fcu_primary_give_up_on_holders(void);
+
 /* As fcu_spare, for good. False if the object is no primary context. */
 bool fcu_primary_spare(const fcu_object *object);
 

@@ -169,3 +169,41 @@ TEST(an_exit_aborts_a_queue_that_outlasts_its_wait, .once = true)
     skip_unless_simulator();
     run_child(exits_with_a_long_queue);
 }
+
+static uint64_t contexts[2];
+
+static void reset_after_flatcus_handler(void)
+{
+    uint64_t comm;
+    if (fcuCommInitAll(&comm, contexts, 1, NO_OPTIONS) != FCU_ERROR_ILLEGAL_STATE ||
+        fcuDevicePrimaryCtxReset(0) != FCU_SUCCESS)
+        _Exit(EXIT_FAILURE);
+}
+
+/* Its closing starts so late that the keeper is still waiting for it when the exit gives up. */
+CHILD(exits_with_a_closing_that_outlasts_the_wait)
+{
+    uint64_t comms[2], streams[2], data[2], group;
+    count_aborts = SIM(nccl_aborts);
+    SIM(slow_nccl_closing)(20000 * MILLISECONDS);
+    for (int32_t rank = 0; rank < 2; rank++)
+        assert_ok(fcuDevicePrimaryCtxRetain(&contexts[rank], rank));
+    ck_assert_int_eq(atexit(reset_after_flatcus_handler), 0);
+    assert_ok(fcuCommInitAll(comms, contexts, 2, NO_OPTIONS));
+    assert_ok(fcuCommGroupCreate(&group));
+    for (int rank = 0; rank < 2; rank++) {
+        assert_ok(fcuStreamCreate(contexts[rank], &streams[rank], FCU_STREAM_NON_BLOCKING));
+        assert_ok(fcuBufferCreate(contexts[rank], &data[rank], 4, FCU_TYPE_INT32, FCU_BUFFER_ZEROED, 0, FOREVER));
+        assert_ok(fcuCommAllReduce(comms[rank], data[rank], data[rank], WHOLE, FCU_COMM_SUM, streams[rank], group, 0));
+    }
+    for (int i = 0; i < 7; i++) {
+        assert_ok(fcuLaunchHostFunc(streams[0], take_a_second, NULL));
+        assert_ok(fcuCommGroupSubmit(group, FOREVER));
+    }
+}
+
+TEST(a_later_exit_handler_waits_for_no_communicator_and_gets_no_new_one, .once = true)
+{
+    skip_unless_simulator();
+    run_child(exits_with_a_closing_that_outlasts_the_wait, "FLATCU_SIM_DEVICES=2");
+}
