@@ -31,11 +31,12 @@ typedef struct fcu_streams {
     uint64_t signs_seen;       /* see marks.h */
     fcu_stream *first;
     fcu_stream *legacy;
-    fcu_stream *first_freeing; /* these have a reference each */
-    size_t in_play;            /* the streams that the program made, or runs kernels on */
-    size_t synchronizing;      /* calls that are in the driver's wait for the whole context */
-    CUstream quiet;            /* never has work */
-    fcu_event *events;         /* all of them */
+    fcu_stream *first_freeing;  /* these have a reference each */
+    fcu_stream *first_departed; /* so do these, which are gone but may still print */
+    size_t in_play;             /* the streams that the program made, or runs kernels on */
+    size_t synchronizing;       /* calls that are in the driver's wait for the whole context */
+    CUstream quiet;             /* never has work */
+    fcu_event *events;          /* all of them */
     fcu_event *spare;
     fcu_companion *heap;
     struct fcu_streams *next;
@@ -99,6 +100,7 @@ struct fcu_stream {
     uint64_t showing; /* the free that is next to be shown to the driver, or 0 */
     fcu_stream *next_freeing;
 
+    fcu_stream *next_departed;
     fcu_stream *next, *previous;
 };
 

@@ -1,5 +1,6 @@
 #include "stream/registry.h"
 
+#include "image/input.h"
 #include "os/memory.h"
 #include "stream/barrier.h"
 #include "stream/calls.gen.h"
@@ -38,14 +39,40 @@ static void close_stream(fcu_stream *stream)
     fcu_stream_release(stream);
 }
 
+static void forget_departed(fcu_streams *context)
+{
+    for (fcu_stream **link = &context->first_departed, *stream = NULL; (stream = *link);) {
+        if (fcu_is_done(stream, stream->issued)) {
+            *link = stream->next_departed;
+            fcu_stream_release(stream);
+        } else {
+            link = &stream->next_departed;
+        }
+    }
+}
+
+/* An exit waits for kernels' text, and a driver with no event for a whole context leaves it only the streams' marks. */
+static void remember_departed(fcu_stream *stream)
+{
+    fcu_streams *context = stream->context;
+    if (fcu_driver.CtxRecordEvent || fcu_kernels_print != FCU_SOME_PRINT)
+        return;
+    (void)fcu_stream_present(stream);
+    stream->next_departed = context->first_departed;
+    context->first_departed = fcu_stream_keep(stream);
+    forget_departed(context);
+}
+
 static void leave_stream(fcu_companion *companion, bool abandoned)
 {
     fcu_stream *stream = (fcu_stream *)companion;
     fcu_lock(&fcu_order_lock);
     if (!--stream->handles && !stream->is_gone) {
         /* An import's stream has all its marks, and may be gone. */
-        if (!abandoned && stream->handle)
+        if (!abandoned && stream->handle) {
             fcu_stream_seal(stream);
+            remember_departed(stream);
+        }
         close_stream(stream);
     }
     fcu_stream_release(stream);
@@ -101,6 +128,7 @@ static void close_context(fcu_streams *context, bool abandoned)
     if (!abandoned)
         destroy_natives(context);
     (void)fcu_show_frees(context);
+    forget_departed(context);
     while (context->first)
         close_stream(context->first);
     fcu_streams **link = &fcu_all_streams;

@@ -104,12 +104,16 @@ bool fcu_await_known_streams(fcu_call *call, fcu_streams *context, fcu_deadline 
     fcu_confirm_signs(context);
     for (const fcu_stream *stream = context->first; stream; stream = stream->next)
         count++;
+    for (const fcu_stream *stream = context->first_departed; stream; stream = stream->next_departed)
+        count++;
     fcu_place *ends = fcu_scratch(call, count, sizeof *ends);
     if (!ends)
         return false;
     count = 0;
     for (fcu_stream *stream = context->first; stream; stream = stream->next)
         ends[count++] = (fcu_place){fcu_stream_keep(stream), fcu_stream_end(stream)};
+    for (fcu_stream *stream = context->first_departed; stream; stream = stream->next_departed)
+        ends[count++] = (fcu_place){fcu_stream_keep(stream), stream->issued};
     return fcu_await_places(call, ends, count, deadline);
 }
 

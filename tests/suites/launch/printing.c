@@ -133,6 +133,21 @@ TEST(a_bare_launch_gets_its_text_at_exit_too)
     ck_assert_int_eq(greetings_in(path), 1);
 }
 
+CHILD(ends_after_destroying_the_stream)
+{
+    print_to_file();
+    assert_ok(fcuLaunchHostFunc(stream, outlast_main, NULL));
+    assert_ok(fcuLaunchKernel(greet, SHAPE_1D(1, 1), stream, ARGS(ADDRESS(NULL))));
+    assert_ok(fcuStreamDestroy(stream));
+}
+
+TEST(and_so_does_one_whose_stream_is_gone)
+{
+    const char *path = output_at_exit();
+    run_child(ends_after_destroying_the_stream, format_text("OUTPUT=%s", path));
+    ck_assert_int_eq(greetings_in(path), 1);
+}
+
 CHILD(ends_with_work_that_never_does)
 {
     uint64_t context, word;
