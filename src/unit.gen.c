@@ -151,6 +151,7 @@
 #include "driver/declarations.gen.h"
 #include "driver/entries.gen.h"
 #include "driver/entries.h"
+#include "driver/frees.h"
 #include "driver/headers.h"
 #include "driver/interop.h"
 #include "driver/journal.h"
@@ -564,6 +565,10 @@
 #include "debug/sanitizer.c"
 #include "driver/entries.c"
 #include "driver/entry_list.gen.c"
+#include "driver/frees.c"
+#undef DEFINE_COUNTED
+#undef ENDING_MEMORY
+#undef INSTALL_COUNTED
 #define note_record note_record_in_driver_journal
 #include "driver/journal.c"
 #undef note_record

@@ -58,7 +58,10 @@ static CUresult answer(void *result, CUpointer_attribute attribute, CUdeviceptr 
 static const SimAllocation *known_at(CUdeviceptr address)
 {
     const SimAllocation *allocation = sim_allocation_at(address);
-    return allocation && allocation->is_a_nodes && !allocation->has_memory ? NULL : allocation;
+    /* A pool may hand its memory out again as soon as the free is queued. */
+    bool is_taken_back =
+        allocation && (allocation->is_a_nodes ? !allocation->has_memory : allocation->pool && allocation->free_queued);
+    return is_taken_back ? NULL : allocation;
 }
 
 SIM_MODEL(cuPointerGetAttribute, 4000, void *result, CUpointer_attribute attribute, CUdeviceptr address)

@@ -1,6 +1,7 @@
 #include "driver/loader.h"
 
 #include "driver/entries.h"
+#include "driver/frees.h"
 #include "driver/journal.h"
 #include "driver/log.h"
 #include "driver/symbols.h"
@@ -168,6 +169,7 @@ static bool find_tools(void)
 static void start_driver(void)
 {
     fcu_journal_watch_driver();
+    fcu_frees_watch_driver();
     if (fcu_tracing() && fcu_watch_traced_driver)
         fcu_watch_traced_driver();
     fcu_log_listen();

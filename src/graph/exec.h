@@ -20,6 +20,8 @@ typedef struct {
     fcu_exec_token **tokens;   /* freed by a user object after the last launch; NULL with no host nodes */
     bool skips_upload, frees_on_launch;
     _Atomic bool has_addresses_to_check;
+    _Atomic bool has_found_memory;
+    _Atomic uint64_t checked_at;    /* fcu_free_count before its latest check of addresses */
     _Atomic bool is_unlaunched;     /* since it was made or updated */
     _Atomic uint64_t first_context; /* of the stream that first uploaded or launched it */
 } fcu_exec_state;
@@ -48,11 +50,11 @@ bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
 /* Before a node is turned on or off, for which the driver builds its work anew. */
 bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool enables);
 
-/* For one of its uses of memory. Needs its lock. */
-bool fcu_exec_has_memory(const fcu_exec_state *state, const fcu_node_use *use);
+/* For one of its uses of memory, whose slot it notes. Needs its lock. */
+bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use);
 
-/* Refuses freed memory that a launch or an upload may have the driver look up: that of new nodes, and of staged copies.
-   The other nodes' work is on the device already, and faults there as a kernel's does. */
+/* Refuses freed memory. It asks the driver about new nodes, about staged copies, on which the driver would crash, and
+   about what flatcu may have freed since it last asked. */
 bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec);
 
 /* Around its first launch, which may free only what has memory by then. */

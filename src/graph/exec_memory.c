@@ -1,9 +1,11 @@
 /* The memory that an executable graph copies, allocates and frees, where the driver would crash if it were missing. */
+#include "driver/frees.h"
 #include "driver/pointer.h"
 #include "graph/exec.h"
 #include "handles/lifetime.h"
 #include "handles/pin.h"
 #include "memory/graph_memory.h"
+#include "memory/queued_frees.h"
 
 static bool is_allocated_by_a_node(const fcu_uses *uses, CUdeviceptr address)
 {
@@ -14,10 +16,15 @@ static bool is_allocated_by_a_node(const fcu_uses *uses, CUdeviceptr address)
 }
 
 /* Any allocation will do, since a program may map new memory where the old was. */
-bool fcu_exec_has_memory(const fcu_exec_state *state, const fcu_node_use *use)
+bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use)
 {
     unsigned long long buffer = 0;
-    return fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_BUFFER_ID, &buffer, use->address) != CUDA_SUCCESS || buffer ||
+    CUdeviceptr start = 0;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_BUFFER_ID, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR};
+    void *answers[] = {&buffer, &start};
+    CUresult status = FCU_TRY(PointerGetAttributes, 2, asked, answers, use->address);
+    use->free_slot = fcu_free_slot_of(start);
+    return status != CUDA_SUCCESS || (buffer && !fcu_is_free_queued(start)) ||
            is_allocated_by_a_node(&state->by_node, use->address);
 }
 
@@ -61,25 +68,51 @@ static bool need_suitable_operands(fcu_call *call, const fcu_uses *all)
     return true;
 }
 
-bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec)
+static void doubt_what_may_be_freed(fcu_exec_state *state, uint64_t free_count)
 {
-    fcu_exec_state *state = fcu_exec_state_of(exec);
-    if (FCU_LIKELY(!state || !state->has_addresses_to_check))
-        return true;
+    const fcu_uses *all = &state->by_node;
+    uint64_t checked_at = state->checked_at;
+    for (fcu_node_use *use = all->items; checked_at != free_count && use < all->items + all->count; use++) {
+        if (use->is_checked && fcu_may_be_freed_since(use->free_slot, checked_at)) {
+            use->is_checked = false;
+            state->has_addresses_to_check = true;
+        }
+    }
+    state->checked_at = free_count;
+}
+
+static void check_addresses(fcu_call *call, fcu_object *exec, fcu_exec_state *state)
+{
     bool checks_again = false;
-    fcu_lock(&state->lock);
+    bool has_found_memory = false;
     const fcu_uses *all = &state->by_node;
     for (fcu_node_use *use = all->items; !call->status && use < all->items + all->count; use++) {
-        if (use->kind != FCU_USES_MEMORY || (use->is_checked && !use->is_staged))
+        if (use->kind != FCU_USES_MEMORY)
             continue;
-        use->is_checked = fcu_exec_has_memory(state, use);
+        if (!use->is_checked || use->is_staged)
+            use->is_checked = fcu_exec_find_memory(state, use);
         if (!use->is_checked && !is_turned_off(call, exec, use->node))
             (void)fcu_refuse_freed(call, use);
         checks_again |= use->is_staged || !use->is_checked;
+        has_found_memory |= use->is_checked;
     }
     if (!call->status)
         (void)need_suitable_operands(call, all);
+    state->has_found_memory = has_found_memory;
     state->has_addresses_to_check = checks_again || call->status;
+}
+
+bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec)
+{
+    fcu_exec_state *state = fcu_exec_state_of(exec);
+    /* Read in the reverse of the order in which a check on another thread writes them. */
+    if (FCU_LIKELY(!state || ((!state->has_found_memory || state->checked_at == fcu_free_count) &&
+                              !state->has_addresses_to_check)))
+        return true;
+    fcu_lock(&state->lock);
+    doubt_what_may_be_freed(state, fcu_free_count);
+    if (state->has_addresses_to_check)
+        check_addresses(call, exec, state);
     fcu_unlock(&state->lock);
     return !call->status;
 }

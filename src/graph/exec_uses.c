@@ -124,7 +124,7 @@ static bool ready_use(fcu_call *call, fcu_exec_state *state, fcu_node_use *use, 
         return true;
     use->is_checked = false;
     state->has_addresses_to_check = true;
-    return fcu_exec_has_memory(state, use) || fcu_refuse_freed(call, use);
+    return fcu_exec_find_memory(state, use) || fcu_refuse_freed(call, use);
 }
 
 bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool enables)

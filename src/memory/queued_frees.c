@@ -62,17 +62,21 @@ bool fcu_need_no_buffer(fcu_call *call, CUdeviceptr address)
                     "address 0x%llx is a buffer's memory, which only fcuBufferDestroy frees.", address);
 }
 
+bool fcu_is_free_queued(CUdeviceptr address)
+{
+    if (FCU_LIKELY(!count))
+        return false;
+    fcu_lock(&lock);
+    bool queued = is_queued(address);
+    fcu_unlock(&lock);
+    return queued;
+}
+
 bool fcu_need_no_queued_free(fcu_call *call, CUdeviceptr address)
 {
-    if (!fcu_need_no_buffer(call, address))
-        return false;
-    bool queued = fcu_is_postponed(FCU_AWAITS_CAPTURE_END, address);
-    if (FCU_UNLIKELY(count) && !queued) {
-        fcu_lock(&lock);
-        queued = is_queued(address);
-        fcu_unlock(&lock);
-    }
-    return !queued || refuse(call, address);
+    return fcu_need_no_buffer(call, address) &&
+           (!(fcu_is_postponed(FCU_AWAITS_CAPTURE_END, address) || fcu_is_free_queued(address)) ||
+            refuse(call, address));
 }
 
 bool fcu_free_in_stream(fcu_call *call, CUdeviceptr address, CUstream stream)

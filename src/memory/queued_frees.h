@@ -11,7 +11,9 @@ extern bool (*_Atomic fcu_is_heap_memory)(uint64_t address);
 /* A buffer's memory ends with the buffer alone. */
 bool fcu_need_no_buffer(fcu_call *call, CUdeviceptr address);
 
-/* Before any free of device memory. It takes in the check above. */
+bool fcu_is_free_queued(CUdeviceptr address);
+
+/* Before any free of device memory. It takes in the checks above. */
 bool fcu_need_no_queued_free(fcu_call *call, CUdeviceptr address);
 
 /* In place of cuMemFreeAsync outside a capture. */

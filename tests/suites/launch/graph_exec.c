@@ -165,60 +165,6 @@ TEST(a_destroyed_event_and_freed_memory_are_errors)
     run_exec(instantiate(graph));
 }
 
-static uint64_t add_download(uint64_t graph, void *to, uint64_t from)
-{
-    uint64_t node;
-    assert_ok(fcuGraphAddMemcpyNode(&node, graph, FIRST, OPTIONS(COPY_KEYS(to, from)), test_context()));
-    return node;
-}
-
-TEST(a_launch_over_freed_memory_is_refused_where_the_driver_would_look_for_it)
-{
-    uint64_t context = test_context(), copying = test_graph(), filling = test_graph(), memory, fill;
-    uint32_t *pageable = host_memory(sizeof *pageable);
-    assert_ok(fcuMemAlloc(context, &memory, 4));
-    assert_ok(fcuUpload(memory, &(uint32_t){7}, 4, test_stream()));
-    uint64_t copy = add_download(copying, pageable, memory);
-    assert_ok(fcuGraphAddMemsetNode(&fill, filling, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), context));
-    uint64_t launched = instantiate(copying), unlaunched = instantiate(filling);
-    run_exec(launched);
-    ck_assert_uint_eq(*pageable, 7);
-    assert_ok(fcuMemFree(context, memory));
-
-    const char *name = format_text("node 0x%llx", (unsigned long long)copy);
-    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(launched, 0), name, "has been freed");
-    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphUpload(unlaunched, 0), "has been freed");
-    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(unlaunched, 0), "has been freed");
-    assert_ok(fcuGraphExecMemsetNodeSetParams(unlaunched, fill, OPTIONS(MEMSET_KEYS(device_memory(4), 1)), context));
-    run_exec(unlaunched);
-}
-
-TEST(a_later_launch_over_freed_memory_faults_on_the_simulator, .alone = true, .once = true)
-{
-    skip_unless_simulator();
-    uint64_t graph = test_graph(), stream = test_stream(), memory, node;
-    assert_ok(fcuMemAlloc(test_context(), &memory, 4));
-    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), test_context()));
-    uint64_t exec = instantiate(graph);
-    run_exec(exec);
-    assert_ok(fcuMemFree(test_context(), memory));
-    assert_ok(fcuGraphLaunch(exec, stream));
-    assert_fails(FCU_ERROR_ILLEGAL_ADDRESS, fcuStreamSynchronize(stream));
-}
-
-TEST(a_node_that_is_off_needs_no_memory)
-{
-    skip_unless_driver(11060);
-    uint64_t graph = test_graph(), memory, node;
-    assert_ok(fcuMemAlloc(test_context(), &memory, 4));
-    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), test_context()));
-    uint64_t exec = instantiate(graph);
-    assert_ok(fcuGraphNodeSetEnabled(exec, node, 0));
-    assert_ok(fcuMemFree(test_context(), memory));
-    run_exec(exec);
-    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphNodeSetEnabled(exec, node, 1), "has been freed");
-}
-
 TEST(what_an_update_brought_in_is_needed_until_the_next)
 {
     uint64_t graph = test_graph(), first, second, node;

@@ -1,0 +1,189 @@
+/* Launching a graph whose nodes use memory that has been freed. */
+#include "graph_tools.h"
+#include "memory_checks.h"
+#include "sim/sim.h"
+
+static uint64_t add_download(uint64_t graph, void *to, uint64_t from)
+{
+    uint64_t node;
+    assert_ok(fcuGraphAddMemcpyNode(&node, graph, FIRST, OPTIONS(COPY_KEYS(to, from)), test_context()));
+    return node;
+}
+
+TEST(a_launch_over_freed_memory_is_refused_where_the_driver_would_look_for_it)
+{
+    uint64_t context = test_context(), copying = test_graph(), filling = test_graph(), memory, fill;
+    uint32_t *pageable = host_memory(sizeof *pageable);
+    assert_ok(fcuMemAlloc(context, &memory, 4));
+    assert_ok(fcuUpload(memory, &(uint32_t){7}, 4, test_stream()));
+    uint64_t copy = add_download(copying, pageable, memory);
+    assert_ok(fcuGraphAddMemsetNode(&fill, filling, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), context));
+    uint64_t launched = instantiate(copying), unlaunched = instantiate(filling);
+    run_exec(launched);
+    ck_assert_uint_eq(*pageable, 7);
+    assert_ok(fcuMemFree(context, memory));
+
+    const char *name = format_text("node 0x%llx", (unsigned long long)copy);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(launched, 0), name, "has been freed");
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphUpload(unlaunched, 0), "has been freed");
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(unlaunched, 0), "has been freed");
+    assert_ok(fcuGraphExecMemsetNodeSetParams(unlaunched, fill, OPTIONS(MEMSET_KEYS(device_memory(4), 1)), context));
+    run_exec(unlaunched);
+}
+
+/* It has run once. */
+static uint64_t exec_that_reads(uint64_t address)
+{
+    uint64_t graph = test_graph();
+    add_download(graph, shared_memory(4), address);
+    uint64_t exec = instantiate(graph);
+    run_exec(exec);
+    return exec;
+}
+
+static void assert_stays_refused(uint64_t exec)
+{
+    uint64_t stream = test_stream();
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(exec, stream), "node 0x", "has been freed");
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphSubmit(exec, stream, UINT64_MAX), "has been freed");
+    assert_ok(fcuStreamSynchronize(stream));
+}
+
+TEST(a_later_launch_is_refused_until_the_node_has_other_memory)
+{
+    uint64_t context = test_context(), graph = test_graph(), other = device_memory(4), memory, node;
+    assert_ok(fcuMemAlloc(context, &memory, 1024));
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory + 512, 1)), context));
+    uint64_t exec = instantiate(graph);
+    run_exec(exec);
+    assert_ok(fcuMemFree(context, memory));
+    assert_stays_refused(exec);
+    assert_ok(fcuGraphExecMemsetNodeSetParams(exec, node, OPTIONS(MEMSET_KEYS(other, 5)), context));
+    run_exec(exec);
+    ck_assert_uint_eq(read_word(other), 5);
+}
+
+TEST(a_later_launch_is_refused_after_a_free_in_stream_order)
+{
+    uint64_t stream = test_stream(), memories[2];
+    assert_ok(fcuMemAllocAsync(&memories[0], 1024, stream));
+    assert_ok(fcuMemAlloc(test_context(), &memories[1], 1024));
+    for (size_t i = 0; i < LENGTH(memories); i++) {
+        assert_ok(fcuStreamSynchronize(stream));
+        uint64_t exec = exec_that_reads(memories[i] + 512);
+        shared_word *gate = hold_stream(stream);
+        assert_ok(fcuMemFreeAsync(memories[i], stream));
+        assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(exec, stream), "has been freed");
+        *gate = 1;
+        assert_ok(fcuStreamSynchronize(stream));
+        assert_stays_refused(exec);
+    }
+}
+
+TEST(a_later_launch_is_refused_once_host_memory_is_freed_or_unpinned)
+{
+    uint64_t context = test_context(), graph = test_graph(), source = device_memory(4);
+    void *pinned, *registered = host_memory(4096);
+    assert_ok(fcuMemAllocHost(context, &pinned, 4));
+    assert_ok(fcuMemHostRegister(context, registered, 4096, 0));
+    add_download(graph, pinned, source);
+    uint64_t to_pinned = instantiate(graph);
+    graph = test_graph();
+    add_download(graph, registered, source);
+    uint64_t to_registered = instantiate(graph);
+    run_exec(to_pinned);
+    assert_ok(fcuMemFreeHost(context, pinned));
+    assert_stays_refused(to_pinned);
+    run_exec(to_registered);
+    assert_ok(fcuMemHostUnregister(context, registered));
+    assert_stays_refused(to_registered);
+}
+
+TEST(a_later_launch_is_refused_while_its_range_is_unmapped)
+{
+    uint64_t allocation;
+    assert_ok(fcuMemCreate(&allocation, granularity(), OPTIONS(ALLOCATION_ON_DEVICE), 0));
+    uint64_t address = map_granule(allocation), exec = exec_that_reads(address);
+    assert_ok(fcuMemUnmap(address, granularity()));
+    assert_stays_refused(exec);
+    assert_ok(fcuMemMap(address, granularity(), 0, allocation, 0));
+    assert_ok(fcuMemSetAccess(address, granularity(), OPTIONS(ACCESS(0, READ_WRITE))));
+    run_exec(exec);
+    unmap_granule(address);
+    assert_ok(fcuMemRelease(allocation));
+}
+
+TEST(a_later_launch_is_refused_once_a_variables_module_is_unloaded)
+{
+    uint64_t module = own_module(test_context()), address;
+    assert_ok(fcuModuleGetGlobal(&address, NULL, module, "answer"));
+    uint64_t exec = exec_that_reads(address);
+    assert_ok(fcuModuleUnload(module));
+    assert_stays_refused(exec);
+}
+
+TEST(a_graph_may_read_what_another_allocates_anew_for_each_launch)
+{
+    shared_word *word = shared_memory(4);
+    uint64_t allocating = test_graph(), reading = test_graph(), stream = test_stream(), reads = 0, node;
+    uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR, 0, FCU_OPT_MEM_ALLOC_NODE_BYTESIZE, 256, POOL_ON_DEVICE};
+    assert_ok(fcuGraphAddMemAllocNode(&node, allocating, FIRST, PAIRS(keys)));
+    uint64_t allocates = instantiate(allocating);
+    for (uint32_t round = 1; round <= 3; round++) {
+        assert_ok(fcuGraphLaunch(allocates, stream));
+        assert_ok(fcuMemsetD32Async(keys[1], round, 1, stream));
+        if (!reads) {
+            add_download(reading, word, keys[1]);
+            reads = instantiate(reading);
+        }
+        assert_ok(fcuGraphLaunch(reads, stream));
+        assert_ok(fcuMemFreeAsync(keys[1], stream));
+        assert_ok(fcuStreamSynchronize(stream));
+        ck_assert_uint_eq(*word, round);
+    }
+}
+
+TEST(other_frees_seldom_have_a_launch_ask_the_driver, .alone = true, .once = true)
+{
+    enum { ROUNDS = 100 };
+    skip_unless_simulator();
+    uint64_t exec = exec_that_reads(device_memory(4)), stream = test_stream(), questions = 0, others[ROUNDS];
+    for (int i = 0; i < ROUNDS; i++)
+        assert_ok(fcuMemAllocAsync(&others[i], 4, stream));
+    for (int i = 0; i < ROUNDS; i++) {
+        assert_ok(fcuMemFreeAsync(others[i], stream));
+        uint64_t before = SIM(calls)("cuPointerGetAttributes");
+        assert_ok(fcuGraphLaunch(exec, stream));
+        questions += SIM(calls)("cuPointerGetAttributes") - before;
+    }
+    assert_ok(fcuStreamSynchronize(stream));
+    ck_assert_uint_lt(questions, ROUNDS / 10);
+}
+
+TEST(a_later_launch_over_what_another_library_freed_faults_on_the_simulator, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t graph = test_graph(), stream = test_stream(), memory, node;
+    assert_ok(fcuMemAlloc(test_context(), &memory, 4));
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), test_context()));
+    uint64_t exec = instantiate(graph);
+    run_exec(exec);
+    assert_ok(fcuCtxPushCurrent(test_context()));
+    ck_assert_int_eq(DRIVER(cuMemFree, 3020)(memory), CUDA_SUCCESS);
+    assert_ok(fcuCtxPopCurrent(NULL));
+    assert_ok(fcuGraphLaunch(exec, stream));
+    assert_fails(FCU_ERROR_ILLEGAL_ADDRESS, fcuStreamSynchronize(stream));
+}
+
+TEST(a_node_that_is_off_needs_no_memory)
+{
+    skip_unless_driver(11060);
+    uint64_t graph = test_graph(), memory, node;
+    assert_ok(fcuMemAlloc(test_context(), &memory, 4));
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), test_context()));
+    uint64_t exec = instantiate(graph);
+    assert_ok(fcuGraphNodeSetEnabled(exec, node, 0));
+    assert_ok(fcuMemFree(test_context(), memory));
+    run_exec(exec);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphNodeSetEnabled(exec, node, 1), "has been freed");
+}
