@@ -95,7 +95,7 @@ static void watch_what_was_read(const build *work, const struct fcu_compilation 
 static fcu_image_format read_contents(const build *work, fcu_contents *contents, fcu_bytes bytes, bool is_ir)
 {
     fcu_image image;
-    int32_t status = is_ir ? FCU_ERROR_INVALID_IMAGE : fcu_image_prepare(&image, bytes.start, bytes.size);
+    int32_t status = is_ir ? FCU_ERROR_INVALID_IMAGE : fcu_image_prepare(&image, bytes.start, bytes.size, 0);
     work->arena->exhausted |= status == FCU_ERROR_OUT_OF_MEMORY;
     if (status != FCU_SUCCESS)
         return FCU_IMAGE_UNKNOWN;

@@ -166,7 +166,7 @@ static bool check_relocations(const elf_file *elf, elf_section section)
 {
     fcu_bytes relocations = contents(elf, section);
     uint64_t entry_size = section.type == TYPE_RELOCATIONS ? 16 : 24;
-    bool initializes = fcu_elf_is_relocatable(elf->bytes) && initializes_variables(elf, section);
+    bool initializes = fcu_bytes_number(elf->bytes, 16, 2) == FILE_RELOCATABLE && initializes_variables(elf, section);
     for (uint64_t at = 0; fcu_bytes_contain(relocations, at, entry_size); at += entry_size) {
         uint64_t symbol = fcu_bytes_number(relocations, at + 12, 4);
         if (symbol != 0 && symbol >= elf->symbol_count)
@@ -244,12 +244,6 @@ bool fcu_elf_is_cubin(fcu_bytes bytes)
 {
     /* What is too short to tell is most likely the start of a cubin. */
     return !fcu_bytes_contain(bytes, 18, 2) || fcu_bytes_number(bytes, 18, 2) == MACHINE_CUDA;
-}
-
-bool fcu_elf_is_relocatable(fcu_bytes bytes)
-{
-    return bytes.size >= FCU_ELF_TYPE_END && fcu_bytes_start_with(bytes, FCU_ELF_MAGIC) &&
-           fcu_bytes_number(bytes, 16, 2) == FILE_RELOCATABLE;
 }
 
 bool fcu_check_cubin(fcu_image *image, fcu_bytes bytes, const char *whole, fcu_image_target *target)

@@ -2,6 +2,8 @@
 #include "image/unpack.h"
 #include "os/memory.h"
 
+#include <inttypes.h>
+
 enum { HEADER_SIZE = 16, KNOWN_VERSION = 1, SMALLEST_ENTRY_HEADER = 48, OPTIONS_HEADER_SIZE = 8 };
 enum { KIND_PTX = 1, KIND_CUBIN = 2 };
 enum { FLAGS_COMPRESSED = 0xf000, FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000 };
@@ -35,6 +37,52 @@ static void note_target(fcu_image *image, fcu_bytes entry, bool is_ptx)
     }
 }
 
+static bool is_for_these_gpus(const fcu_image *image, fcu_bytes entry)
+{
+    uint64_t family = fcu_bytes_number(entry, 28, 4) / 10;
+    return family < 64 && image->gpu_families >> family & 1;
+}
+
+/* The driver loads no other GPU's cubin, so that one's need of a link does no harm. */
+static bool check_inner_cubin(fcu_image *image, fcu_bytes entry, fcu_bytes cubin)
+{
+    bool earlier_needs_link = image->needs_link;
+    fcu_image_target as_in_the_entry;
+    bool is_sound = !fcu_bytes_start_with(cubin, FCU_ELF_MAGIC) ||
+                    fcu_check_cubin(image, cubin, "a cubin in the fatbin", &as_in_the_entry);
+    if (!is_for_these_gpus(image, entry))
+        image->needs_link = earlier_needs_link;
+    return is_sound;
+}
+
+static bool unpack(fcu_unpacked *out, fcu_bytes packed, uint64_t flags)
+{
+    if (flags & FLAG_LZ4)
+        fcu_unpack_lz4(out, packed);
+    return !(flags & FLAG_ZSTD) || fcu_unpack_zstd(out, packed);
+}
+
+/* What does not unpack is left to the driver, which refuses it unless its method is a newer one. */
+static bool check_packed_cubin(fcu_image *image, fcu_bytes entry, fcu_bytes packed)
+{
+    enum { UNPACKED_SIZE_AT = 56, GREATEST_RATIO = 1 << 15 };
+    bool has_size = fcu_bytes_number(entry, 4, 4) >= UNPACKED_SIZE_AT + 8;
+    uint64_t size = has_size ? fcu_bytes_number(entry, UNPACKED_SIZE_AT, 8) : 0;
+    if (!size || size > GREATEST_RATIO * packed.size || !is_for_these_gpus(image, entry))
+        return true;
+    if (size > FCU_IMAGE_SIZE_LIMIT - image->unpacked_size)
+        return fcu_image_refuse(image, "the image's cubins unpack to more than the limit of %" PRIu64 " bytes",
+                                FCU_IMAGE_SIZE_LIMIT);
+    image->unpacked_size += size;
+    fcu_unpacked out = {fcu_malloc(size), size, 0};
+    image->lacked_memory = !out.start || !unpack(&out, packed, fcu_bytes_number(entry, 40, 8));
+    bool is_sound = image->lacked_memory
+                        ? fcu_image_refuse(image, "the host has no memory to unpack a cubin (%" PRIu64 " bytes)", size)
+                        : out.length < size || check_inner_cubin(image, entry, (fcu_bytes){out.start, size});
+    fcu_free(out.start);
+    return is_sound;
+}
+
 static bool check_entry(fcu_image *image, fcu_bytes entry, fcu_bytes code, const char *whole)
 {
     uint64_t kind = fcu_bytes_number(entry, 0, 2);
@@ -50,12 +98,10 @@ static bool check_entry(fcu_image *image, fcu_bytes entry, fcu_bytes code, const
     if (compressed_size > code.size)
         return fcu_image_damaged(image, whole, "an entry's compressed code is larger than the entry");
     if (compressed_size != 0 || fcu_bytes_number(entry, 40, 8) & FLAGS_COMPRESSED)
-        return true;
+        return kind == KIND_PTX || check_packed_cubin(image, entry, fcu_bytes_part(code, 0, compressed_size));
     if (kind == KIND_PTX)
         return memchr(code.start, '\0', code.size) || fcu_image_damaged(image, whole, "an entry's PTX has no end");
-    fcu_image_target as_in_the_entry;
-    return !fcu_bytes_start_with(code, FCU_ELF_MAGIC) ||
-           fcu_check_cubin(image, code, "a cubin in the fatbin", &as_in_the_entry);
+    return check_inner_cubin(image, entry, code);
 }
 
 bool fcu_check_fatbin(fcu_image *image, fcu_bytes bytes, const char *whole, uint64_t *size)
@@ -82,61 +128,6 @@ bool fcu_check_fatbin(fcu_image *image, fcu_bytes bytes, const char *whole, uint
                          fcu_bytes_part(bytes, at + header_size, code_size), whole))
             return false;
         at += header_size + code_size;
-    }
-    return true;
-}
-
-static bool cubin_needs_link(fcu_bytes cubin)
-{
-    fcu_image image = {0};
-    fcu_image_target target;
-    return fcu_elf_is_relocatable(cubin) && fcu_check_cubin(&image, cubin, "the cubin", &target) && image.needs_link;
-}
-
-static bool unpack(fcu_unpacked *out, fcu_bytes packed, uint64_t flags)
-{
-    if (flags & FLAG_LZ4)
-        fcu_unpack_lz4(out, packed);
-    return !(flags & FLAG_ZSTD) || fcu_unpack_zstd(out, packed);
-}
-
-/* Most cubins are linked already, which their first bytes show. The driver refuses one that does not unpack. */
-static bool packed_cubin_needs_link(fcu_bytes header, fcu_bytes code, bool *needs_link)
-{
-    enum { UNPACKED_SIZE_AT = 56, GREATEST_RATIO = 1 << 15 };
-    fcu_bytes packed = fcu_bytes_part(code, 0, fcu_bytes_number(header, 16, 4));
-    uint64_t flags = fcu_bytes_number(header, 40, 8);
-    uint64_t size = fcu_bytes_contain(header, UNPACKED_SIZE_AT, 8) ? fcu_bytes_number(header, UNPACKED_SIZE_AT, 8) : 0;
-    unsigned char start[FCU_ELF_TYPE_END];
-    fcu_unpacked out = {start, sizeof start, 0};
-    if (!size || size > FCU_IMAGE_SIZE_LIMIT || size > GREATEST_RATIO * packed.size)
-        return true;
-    if (!unpack(&out, packed, flags))
-        return false;
-    if (!fcu_elf_is_relocatable((fcu_bytes){start, out.length}))
-        return true;
-    out = (fcu_unpacked){fcu_malloc(size), size, 0};
-    bool had_memory = out.start && unpack(&out, packed, flags);
-    *needs_link = had_memory && cubin_needs_link((fcu_bytes){out.start, out.length});
-    fcu_free(out.start);
-    return had_memory;
-}
-
-bool fcu_fatbin_needs_link(fcu_bytes bytes, uint64_t families, bool *needs_link)
-{
-    *needs_link = false;
-    uint64_t at = fcu_bytes_number(bytes, 6, 2);
-    for (uint64_t end = at + fcu_bytes_number(bytes, 8, 8); at < end && !*needs_link;) {
-        fcu_bytes header = fcu_bytes_part(bytes, at, fcu_bytes_number(bytes, at + 4, 4));
-        fcu_bytes code = fcu_bytes_part(bytes, at + header.size, fcu_bytes_number(header, 8, 8));
-        uint64_t family = fcu_bytes_number(header, 28, 4) / 10;
-        at += header.size + code.size;
-        if (fcu_bytes_number(header, 0, 2) != KIND_CUBIN || family >= 64 || !(families >> family & 1))
-            continue;
-        if (!(fcu_bytes_number(header, 40, 8) & FLAGS_COMPRESSED))
-            *needs_link = cubin_needs_link(code);
-        else if (!packed_cubin_needs_link(header, code, needs_link))
-            return false;
     }
     return true;
 }

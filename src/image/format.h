@@ -55,9 +55,6 @@ bool fcu_image_require(fcu_image *image, fcu_bytes bytes, const char *whole, con
 
 void fcu_image_add_target(fcu_image *image, fcu_image_target target);
 
-/* These first bytes tell whether it is relocatable. */
-enum { FCU_ELF_TYPE_END = 18 };
-bool fcu_elf_is_relocatable(fcu_bytes bytes);
 bool fcu_elf_is_cubin(fcu_bytes bytes);
 bool fcu_check_cubin(fcu_image *image, fcu_bytes bytes, const char *whole, fcu_image_target *target);
 bool fcu_check_object(fcu_image *image, fcu_bytes bytes, const char *whole);
@@ -67,9 +64,6 @@ bool fcu_check_archive(fcu_image *image, fcu_bytes bytes);
 bool fcu_fatbin_is_readable(fcu_bytes bytes);
 /* `size` gets the fatbin's own size, since more bytes may follow it. */
 bool fcu_check_fatbin(fcu_image *image, fcu_bytes bytes, const char *whole, uint64_t *size);
-/* As an image's `needs_link`, of a checked fatbin's cubins for some GPUs, compressed or not. Bit 9 of `families` stands
-   for sm_90 to sm_99. False if memory ran out. */
-bool fcu_fatbin_needs_link(fcu_bytes bytes, uint64_t families, bool *needs_link);
 
 /* Reads the version and the target. False, with no problem set, when the text does not start as PTX must. */
 bool fcu_ptx_read_header(fcu_image *image, const char *text);

@@ -33,13 +33,17 @@ typedef struct {
     uint32_t ptx_major, ptx_minor; /* the newest version of PTX inside, or 0 */
     fcu_image_target targets[FCU_IMAGE_MAX_TARGETS];
     size_t target_count;
+    uint64_t gpu_families;
+    uint64_t unpacked_size; /* of its compressed cubins for those GPUs */
+    bool lacked_memory;
     bool needs_link;   /* a cubin's variable points at a function that it lacks, on which the driver crashes */
     char problem[320]; /* why it was refused */
 } fcu_image;
 
 /* Returns 0, or the status to fail with, and then `problem` is set and there is nothing to release.
-   Reads no byte outside the `size` at `bytes`, which need no alignment, and takes time in proportion to `size`. */
-int32_t fcu_image_prepare(fcu_image *image, const void *bytes, uint64_t size);
+   Reads no byte outside the `size` at `bytes`, which need no alignment, and takes time in proportion to `size` and to
+   what it unpacks. That is the cubins for `gpu_families`, whose bit 9 stands for sm_90 to sm_99. */
+int32_t fcu_image_prepare(fcu_image *image, const void *bytes, uint64_t size, uint64_t gpu_families);
 void fcu_image_release(fcu_image *image);
 
 /* "a cubin" */

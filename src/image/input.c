@@ -27,12 +27,26 @@ static void note_printing(const fcu_image *image)
     }
 }
 
+/* A bit for the major version of each GPU. */
+static bool find_families(fcu_call *call, uint64_t *families)
+{
+    int count = 0;
+    int major = 0;
+    bool found = FCU_DRIVER(call, DeviceGetCount, &count);
+    for (CUdevice device = 0; found && device < count; device++) {
+        found = FCU_DRIVER(call, DeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+        *families |= UINT64_C(1) << major;
+    }
+    return found;
+}
+
 bool fcu_take_image(fcu_call *call, fcu_image **image, const void *bytes, uint64_t size)
 {
+    uint64_t families = 0;
     *image = fcu_scratch(call, 1, sizeof **image);
-    if (!*image)
+    if (!*image || !find_families(call, &families))
         return false;
-    int32_t status = fcu_image_prepare(*image, bytes, size);
+    int32_t status = fcu_image_prepare(*image, bytes, size, families);
     if (status != FCU_SUCCESS)
         return fcu_fail(call, status, "%s.", (*image)->problem);
     note_printing(*image);
@@ -55,30 +69,6 @@ bool fcu_take_image_file(fcu_call *call, fcu_image **image, const char *path)
            fcu_explain(call, "The file is \"%s\".", path);
 }
 
-/* A bit for the major version of each GPU. */
-static bool find_families(fcu_call *call, uint64_t *families)
-{
-    int count = 0;
-    int major = 0;
-    bool found = FCU_DRIVER(call, DeviceGetCount, &count);
-    for (CUdevice device = 0; found && device < count; device++) {
-        found = FCU_DRIVER(call, DeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
-        *families |= UINT64_C(1) << major;
-    }
-    return found;
-}
-
-static bool find_need_of_link(fcu_call *call, const fcu_image *image, bool *needs_link)
-{
-    uint64_t families = 0;
-    *needs_link = image->needs_link;
-    if (image->format != FCU_IMAGE_FATBIN)
-        return true;
-    return find_families(call, &families) &&
-           (fcu_fatbin_needs_link((fcu_bytes){image->data, image->size}, families, needs_link) ||
-            fcu_fail_out_of_memory(call));
-}
-
 bool fcu_need_loadable_image(fcu_call *call, const fcu_image *image)
 {
     if (image->format == FCU_IMAGE_OBJECT || image->format == FCU_IMAGE_ARCHIVE)
@@ -86,10 +76,7 @@ bool fcu_need_loadable_image(fcu_call *call, const fcu_image *image)
                         "the image is %s, not PTX, a cubin or a fatbin. Build it with nvcc -ptx, -cubin or -fatbin, or "
                         "link it first (fcuLinkCreate).",
                         fcu_image_format_name(image->format));
-    bool needs_link = false;
-    if (!find_need_of_link(call, image, &needs_link))
-        return false;
-    return !needs_link ||
+    return !image->needs_link ||
            fcu_fail(call, FCU_ERROR_INVALID_IMAGE,
                     "the image is relocatable code, and a variable in it points at a function that it does not define. "
                     "Link it with the rest of its code first (fcuLinkCreate).");

@@ -34,7 +34,7 @@ static int32_t use_copy(fcu_image *image, void *copy)
 static int32_t prepare_binary(fcu_image *image, fcu_bytes bytes, bool passed_checks)
 {
     if (!passed_checks)
-        return CUDA_ERROR_INVALID_IMAGE;
+        return image->lacked_memory ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_IMAGE;
     if ((uintptr_t)bytes.start % DRIVER_ALIGNMENT == 0)
         return CUDA_SUCCESS;
     void *copy = fcu_malloc(image->size);
@@ -135,9 +135,9 @@ static int32_t prepare_by_format(fcu_image *image, fcu_bytes bytes)
     return prepare_text(image, bytes);
 }
 
-int32_t fcu_image_prepare(fcu_image *image, const void *bytes, uint64_t size)
+int32_t fcu_image_prepare(fcu_image *image, const void *bytes, uint64_t size, uint64_t gpu_families)
 {
-    *image = (fcu_image){.data = bytes, .size = (size_t)size};
+    *image = (fcu_image){.data = bytes, .size = (size_t)size, .gpu_families = gpu_families};
     if (size == 0) {
         fcu_image_refuse(image, "the image is empty (0 bytes). Check the step that made it, and pass its size");
         return CUDA_ERROR_INVALID_IMAGE;

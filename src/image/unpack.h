@@ -4,7 +4,7 @@
 
 #include "image/format.h"
 
-/* Room for the start of what is unpacked, or for all of it. What does not fit is dropped. */
+/* Room for what is unpacked. What does not fit is dropped. */
 typedef struct {
     unsigned char *start;
     uint64_t size, length;
@@ -28,8 +28,13 @@ static inline bool fcu_unpacked_repeat(fcu_unpacked *out, uint64_t distance, uin
     count = fcu_unpacked_fit(out, count);
     if (count && (!distance || distance > out->length))
         return false;
-    for (; count; count--, out->length++)
-        out->start[out->length] = out->start[out->length - distance];
+    /* Each copy doubles the stretch that the next may take. */
+    for (; count; distance *= 2) {
+        uint64_t step = count < distance ? count : distance;
+        memcpy(out->start + out->length, out->start + out->length - distance, step);
+        out->length += step;
+        count -= step;
+    }
     return true;
 }
 

@@ -32,21 +32,18 @@ static void check_contents(const fcu_image *image)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fcu_image image;
-    int32_t status = fcu_image_prepare(&image, data, size);
+    int32_t status = fcu_image_prepare(&image, data, size, UINT64_MAX);
     if (status != FCU_SUCCESS) {
         REQUIRE(status == FCU_ERROR_INVALID_IMAGE && image.problem[0] && !image.copy);
         return 0;
     }
     check_accepted(&image, data, size);
     check_contents(&image);
-    bool needs_link;
-    REQUIRE(image.format != FCU_IMAGE_FATBIN ||
-            fcu_fatbin_needs_link((fcu_bytes){data, size}, UINT64_MAX, &needs_link));
 
     /* A copy at an odd address has the same fate. */
     fcu_image moved;
     uint8_t *odd = malloc(size + 1);
-    REQUIRE(fcu_image_prepare(&moved, memcpy(odd + 1, data, size), size) == FCU_SUCCESS);
+    REQUIRE(fcu_image_prepare(&moved, memcpy(odd + 1, data, size), size, 0) == FCU_SUCCESS);
     REQUIRE(moved.format == image.format);
     check_accepted(&moved, data, size);
     fcu_image_release(&moved);

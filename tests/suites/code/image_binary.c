@@ -197,6 +197,41 @@ TEST(compressed_code_that_points_at_a_function_it_lacks_must_be_linked_first)
     }
 }
 
+TEST(a_compressed_cubin_is_checked_too)
+{
+    uint64_t link;
+    struct image cubin = hollow_cubin(), cut = {cubin.bytes, cubin.size - 8};
+    struct image damaged = compressed_fatbin_around(patched(cubin, SAMPLE_SYMBOLS + 24, 4, 1000), gpu_architecture());
+    assert_fails(FCU_ERROR_INVALID_IMAGE, load(compressed_fatbin_around(cut, gpu_architecture())),
+                 "a cubin in the fatbin is cut short");
+    assert_fails(FCU_ERROR_INVALID_IMAGE, load(damaged), "a cubin in the fatbin", "a symbol's name");
+    assert_ok(fcuLinkCreate(test_context(), NO_OPTIONS, &link));
+    assert_fails(FCU_ERROR_INVALID_IMAGE,
+                 fcuLinkAddData(link, FCU_JIT_INPUT_OBJECT, IMAGE(object_around(damaged)), NULL, NO_OPTIONS),
+                 "a symbol's name");
+    assert_ok(fcuLinkDestroy(link));
+    assert_fails(FCU_ERROR_NO_BINARY_FOR_GPU, load(compressed_fatbin_around(cut, 35)), "a cubin for sm_35");
+}
+
+TEST(a_sound_compressed_cubin_reaches_the_driver)
+{
+    struct image fatbin = compressed_fatbin_around(cubin_for_this_gpu(), gpu_architecture() / 10 * 10);
+    if (on_gpu()) {
+        ck_assert_uint_eq(answer_of(fatbin), 42);
+    } else {
+        uint64_t loads = SIM(calls)("cuModuleLoadDataEx");
+        assert_fails(FCU_ERROR_NOT_SUPPORTED, load(fatbin));
+        ck_assert_uint_eq(SIM(calls)("cuModuleLoadDataEx"), loads + 1);
+    }
+}
+
+TEST(cubins_that_would_unpack_past_the_limit_are_refused, .once = true)
+{
+    struct image fatbin = compressed_fatbin_around((struct image){host_memory(1 << 17), 1 << 17}, gpu_architecture());
+    assert_fails(FCU_ERROR_INVALID_IMAGE, load(patched(fatbin, FATBIN_UNPACKED_SIZE, 8, (UINT64_C(1) << 31) + 1)),
+                 "unpack to more", "2147483648");
+}
+
 TEST(an_unknown_format_is_left_to_the_driver, .once = true)
 {
     assert_fails(FCU_ERROR_INVALID_IMAGE, load(text_image("\x1f\x8b\x08")), "that flatcu knows", "unpack");

@@ -108,6 +108,22 @@ struct image fatbin_around(struct image code, unsigned kind, unsigned architectu
     return fatbin;
 }
 
+struct image compressed_fatbin_around(struct image cubin, unsigned architecture)
+{
+    /* One run of literal bytes, whose length is 15 and then a sum of bytes. */
+    uint64_t full_bytes = (cubin.size - 15) / 255;
+    struct image packed = blank(2 + full_bytes + cubin.size);
+    packed.bytes[0] = 0xf0;
+    memset(packed.bytes + 1, 255, full_bytes);
+    put(packed.bytes + 1 + full_bytes, 1, (cubin.size - 15) % 255);
+    put_image(packed.bytes + 2 + full_bytes, cubin);
+    struct image fatbin = fatbin_around(packed, FATBIN_CUBIN, architecture);
+    put(fatbin.bytes + FATBIN_ENTRY + 16, 4, packed.size);
+    put(fatbin.bytes + FATBIN_ENTRY + 40, 8, 0x2011);
+    put(fatbin.bytes + FATBIN_UNPACKED_SIZE, 8, cubin.size);
+    return fatbin;
+}
+
 struct image archive_around(struct image object)
 {
     struct image header = text_image(format_text("!<arch>\n%-48s%-10u`\n", "member.o/", (unsigned)object.size));

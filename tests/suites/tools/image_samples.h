@@ -14,7 +14,7 @@ struct image {
 
 /* Where the parts of a sample ELF file start. Its sections are: none, names, symbols, relocations, contents. */
 enum { SAMPLE_SYMBOLS = 128, SAMPLE_RELOCATIONS = 176, SAMPLE_SEGMENTS = 200, SAMPLE_SECTIONS = 256 };
-enum { FATBIN_PTX = 1, FATBIN_CUBIN = 2, FATBIN_ENTRY = 16, FATBIN_CODE = 96 };
+enum { FATBIN_PTX = 1, FATBIN_CUBIN = 2, FATBIN_ENTRY = 16, FATBIN_UNPACKED_SIZE = 72, FATBIN_CODE = 96 };
 
 /* Without its NUL. */
 struct image text_image(const char *text);
@@ -28,9 +28,11 @@ struct image patched(struct image image, uint64_t offset, unsigned width, uint64
 struct image hollow_cubin(void);
 struct image object_around(struct image fatbin);
 
-/* These two do for a real driver when their contents do. */
+/* These three do for a real driver when their contents do. */
 struct image fatbin_around(struct image code, unsigned kind, unsigned architecture);
 struct image archive_around(struct image object);
+/* The cubin is in LZ4's format, though no smaller for that. */
+struct image compressed_fatbin_around(struct image cubin, unsigned architecture);
 
 /* The test kernels from the toolkit's compilers: "kernels.sm_80.cubin". Skips the test where there are none. */
 struct image built_image(const char *name);
