@@ -238,6 +238,7 @@
 #include "memory/deferred.h"
 #include "memory/features.h"
 #include "memory/graph_memory.h"
+#include "memory/graphics_memory.h"
 #include "memory/newer_attribute.h"
 #include "memory/pool.h"
 #include "memory/queued_frees.h"
@@ -903,6 +904,7 @@
 #undef count
 #undef link_to
 #undef lock
+#include "memory/graphics_memory.c"
 #define make_room make_room_in_memory_managed
 #include "memory/managed.c"
 #undef make_room

@@ -205,7 +205,7 @@ static inline bool run_GraphicsResourceGetMappedPointer(fcu_call *call, uint64_t
           fcu_use(call, resource, FCU_HANDLE_GRAPHICS_RESOURCE, "resource", &resource_)))
         return false;
     if (!(fcu_enter(call) &&
-          fcu_check(call, fcu_driver.GraphicsResourceGetMappedPointer(&address_, &bytes_, FCU_NATIVE(CUgraphicsResource, resource_)))))
+          fcu_do_GraphicsResourceGetMappedPointer(call, &address_, &bytes_, resource_)))
         return false;
     if (address) *address = (uint64_t)address_;
     if (bytes) *bytes = (uint64_t)bytes_;

@@ -38,6 +38,7 @@ bool fcu_do_GraphicsGLRegisterBuffer(fcu_call *call, uint64_t *, unsigned int, u
 bool fcu_do_GraphicsGLRegisterImage(fcu_call *call, uint64_t *, unsigned int, unsigned int, unsigned int);
 bool fcu_do_GraphicsMapResources(fcu_call *call, unsigned int, CUgraphicsResource *, CUstream);
 bool fcu_do_GraphicsUnmapResources(fcu_call *call, unsigned int, CUgraphicsResource *, CUstream);
+bool fcu_do_GraphicsResourceGetMappedPointer(fcu_call *call, CUdeviceptr *, size_t *, fcu_object *);
 bool fcu_do_GraphicsSubResourceGetMappedArray(fcu_call *call, uint64_t *, fcu_object *, unsigned int, unsigned int);
 bool fcu_do_GraphicsResourceGetMappedMipmappedArray(fcu_call *call, uint64_t *, fcu_object *);
 bool fcu_do_StreamBeginCaptureToCig(fcu_call *call, CUstream, CUstreamCigParam *);

@@ -78,10 +78,14 @@ bool fcu_do_GraphicsResourceGetMappedEglFrame(fcu_call *call, CUeglFrame *frame,
         return false;
     clear_unused_planes(frame);
     uint64_t array = 0;
-    for (size_t i = 0; frame->frameType == CU_EGL_FRAME_TYPE_ARRAY && i < MAX_PLANES; i++)
-        if (!fcu_meet_mapped(call, resource, FCU_HANDLE_ARRAY, frame->frame.pArray[i], &array))
-            return false;
-    return true;
+    /* A stream's frame may be the memory that this program presented, which a finalizer must be able to free. */
+    bool is_image = fcu_original(resource)->owner->kind != FCU_HANDLE_EGL_CONNECTION;
+    bool is_noted = true;
+    for (size_t i = 0; is_noted && i < frame->planeCount && i < MAX_PLANES; i++)
+        is_noted = frame->frameType == CU_EGL_FRAME_TYPE_ARRAY
+                       ? fcu_meet_mapped(call, resource, FCU_HANDLE_ARRAY, frame->frame.pArray[i], &array)
+                       : !is_image || fcu_note_mapped_memory(call, resource, (uintptr_t)frame->frame.pPitch[i]);
+    return is_noted;
 }
 
 bool fcu_do_EventCreateFromEGLSync(fcu_call *call, CUevent *event, void *sync, unsigned int flags)

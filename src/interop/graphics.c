@@ -2,6 +2,7 @@
 
 #include "handles/survey.h"
 #include "interop/calls.gen.h"
+#include "memory/graphics_memory.h"
 #include "os/memory.h"
 
 /* With no OpenGL context, the driver's status seldom points that way. */
@@ -111,6 +112,12 @@ bool fcu_meet_mapped(fcu_call *call, fcu_object *resource, int32_t kind, void *n
                    : fcu_fail(call, FCU_ERROR_NOT_MAPPED, "another thread has just unmapped the resource.");
 }
 
+bool fcu_note_mapped_memory(fcu_call *call, fcu_object *resource, CUdeviceptr address)
+{
+    uint64_t note = 0;
+    return fcu_meet_mapped(call, resource, FCU_HANDLE_INTERNAL, fcu_name_graphics_memory(address), &note);
+}
+
 bool fcu_do_GraphicsMapResources(fcu_call *call, unsigned int count, CUgraphicsResource *resources, CUstream stream)
 {
     if (!FCU_DRIVER(call, GraphicsMapResources, count, resources, stream))
@@ -131,6 +138,12 @@ bool fcu_do_GraphicsUnmapResources(fcu_call *call, unsigned int count, CUgraphic
             fcu_retire(call, mapping, NULL);
     }
     return true;
+}
+
+bool fcu_do_GraphicsResourceGetMappedPointer(fcu_call *call, CUdeviceptr *address, size_t *bytes, fcu_object *resource)
+{
+    return FCU_DRIVER(call, GraphicsResourceGetMappedPointer, address, bytes, resource->native) &&
+           fcu_note_mapped_memory(call, resource, *address);
 }
 
 bool fcu_do_GraphicsSubResourceGetMappedArray(fcu_call *call, uint64_t *array, fcu_object *resource,

@@ -2,6 +2,7 @@
 
 #include "driver/pointer.h"
 #include "handles/callback.h"
+#include "memory/graphics_memory.h"
 #include "os/memory.h"
 
 typedef struct queued_free {
@@ -74,7 +75,7 @@ bool fcu_is_free_queued(CUdeviceptr address)
 
 bool fcu_need_no_queued_free(fcu_call *call, CUdeviceptr address)
 {
-    return fcu_need_no_buffer(call, address) &&
+    return fcu_need_no_buffer(call, address) && fcu_need_no_graphics_memory(call, address) &&
            (!(fcu_is_postponed(FCU_AWAITS_CAPTURE_END, address) || fcu_is_free_queued(address)) ||
             refuse(call, address));
 }

@@ -13,7 +13,7 @@ bool fcu_need_no_buffer(fcu_call *call, CUdeviceptr address);
 
 bool fcu_is_free_queued(CUdeviceptr address);
 
-/* Before any free of device memory. It takes in the checks above. */
+/* Before any free of device memory. It takes in the checks above, and that for a graphics resource. */
 bool fcu_need_no_queued_free(fcu_call *call, CUdeviceptr address);
 
 /* In place of cuMemFreeAsync outside a capture. */

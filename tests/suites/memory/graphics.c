@@ -56,6 +56,8 @@ TEST(opengl_reads_what_was_written_to_its_buffer)
     assert_ok(fcuGraphicsMapResources(1, &resource, 0));
     assert_ok(fcuGraphicsResourceGetMappedPointer(&address, &bytes, resource));
     ck_assert_uint_eq(bytes, COUNT * sizeof(float));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFree(test_context(), address), "a graphics resource's");
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFreeAsync(address, test_stream()), "a graphics resource's");
     assert_ok(fcuMemcpyHtoD(test_context(), address, numbered_floats(COUNT), bytes));
     assert_ok(fcuGraphicsUnmapResources(1, &resource, 0));
 
@@ -69,6 +71,25 @@ TEST(opengl_reads_what_was_written_to_its_buffer)
     }
     assert_ok(fcuGraphicsUnregisterResource(resource));
     assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphicsMapResources(1, &resource, 0), "resources[0]");
+}
+
+TEST(memory_is_a_resources_only_while_that_is_mapped, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t context = test_context(), resource, memory, other, bytes;
+    assert_ok(fcuMemAlloc(context, &memory, 4));
+    assert_ok(fcuGraphicsGLRegisterBuffer(context, &resource, 7, 0));
+    for (int round = 0; round < 2; round++) {
+        SIM(answer)("cuGraphicsResourceGetMappedPointer", "pDevPtr", &memory, sizeof memory);
+        assert_ok(fcuGraphicsMapResources(1, &resource, 0));
+        assert_ok(fcuGraphicsResourceGetMappedPointer(NULL, &bytes, resource));
+        assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFree(context, memory), "a graphics resource's");
+        assert_ok(fcuMemAlloc(context, &other, 4));
+        assert_ok(fcuMemFree(context, other));
+        assert_ok(fcuGraphicsUnmapResources(1, &resource, 0));
+    }
+    assert_ok(fcuMemFree(context, memory));
+    assert_ok(fcuGraphicsUnregisterResource(resource));
 }
 
 static void assert_stale(uint64_t handle)

@@ -86,6 +86,19 @@ TEST(each_end_of_an_egl_stream_takes_only_its_own_calls, .alone = true, .once = 
         ck_assert_uint_eq(SIM(live_objects)("CUeglStreamConnection"), 0);
 }
 
+TEST(an_egl_images_memory_cannot_be_freed, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t resource, pixels = device_memory(4), frame[] = {FRAME(PITCH_0), 0};
+    CUeglFrame pitched = {
+        .frame.pPitch = {(void *)(uintptr_t)pixels}, .planeCount = 1, .frameType = CU_EGL_FRAME_TYPE_PITCH};
+    assert_ok(fcuGraphicsEGLRegisterImage(test_context(), &resource, &theirs, 0));
+    SIM(answer)("cuGraphicsResourceGetMappedEglFrame", "frame", &pitched, sizeof pitched);
+    assert_ok(fcuGraphicsResourceGetMappedEglFrame(PAIRS(frame), resource, 0, 0));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemFree(test_context(), frame[1]), "a graphics resource's");
+    assert_ok(fcuGraphicsUnregisterResource(resource));
+}
+
 TEST(an_egl_images_arrays_end_with_its_resource, .once = true)
 {
     skip_unless_simulator();
