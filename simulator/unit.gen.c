@@ -21,6 +21,9 @@
 #else
 #include <sched.h>
 #endif
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
 #include <errno.h>
 #include <fenv.h>
 #include <inttypes.h>
@@ -197,6 +200,8 @@
 #undef WIDE
 #include "instructions/memory.c"
 #undef LOAD_AS
+#undef NOTE_ACQUIRE
+#undef NOTE_RELEASE
 #undef STORE_AS
 #include "instructions/printf.c"
 #undef PUT_FORMATTED

@@ -3,17 +3,30 @@
 
 #include "instructions.h"
 
-/* A device that polls the host's memory is not a data race. */
+/* A device that polls the host's memory is not a data race, so ThreadSanitizer is told only of the order that it makes.
+ */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define NOTE_ACQUIRE(at) __tsan_acquire((void *)(at))
+#define NOTE_RELEASE(at) __tsan_release(at)
+#else
+#define NOTE_ACQUIRE(at) ((void)0)
+#define NOTE_RELEASE(at) ((void)0)
+#endif
+
 __attribute__((no_sanitize("thread"))) static uint64_t load_strongly(const void *at, size_t size)
 {
-    return size == 8   ? __atomic_load_n((const uint64_t *)at, __ATOMIC_SEQ_CST)
-           : size == 4 ? __atomic_load_n((const uint32_t *)at, __ATOMIC_SEQ_CST)
-           : size == 2 ? __atomic_load_n((const uint16_t *)at, __ATOMIC_SEQ_CST)
-                       : __atomic_load_n((const uint8_t *)at, __ATOMIC_SEQ_CST);
+    uint64_t value = size == 8   ? __atomic_load_n((const uint64_t *)at, __ATOMIC_SEQ_CST)
+                     : size == 4 ? __atomic_load_n((const uint32_t *)at, __ATOMIC_SEQ_CST)
+                     : size == 2 ? __atomic_load_n((const uint16_t *)at, __ATOMIC_SEQ_CST)
+                                 : __atomic_load_n((const uint8_t *)at, __ATOMIC_SEQ_CST);
+    NOTE_ACQUIRE(at);
+    return value;
 }
 
 __attribute__((no_sanitize("thread"))) static void store_strongly(void *at, size_t size, uint64_t value)
 {
+    NOTE_RELEASE(at);
     if (size == 8)
         __atomic_store_n((uint64_t *)at, value, __ATOMIC_RELEASE);
     else if (size == 4)

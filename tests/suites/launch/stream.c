@@ -1,6 +1,8 @@
 #include "sim/sim.h"
 #include "work.h"
 
+#include <time.h>
+
 #define KEY(name) FCU_OPT_LAUNCH_ATTRIBUTE_##name
 
 TEST(a_stream_keeps_what_it_was_made_with)
@@ -46,6 +48,8 @@ TEST(a_destroyed_streams_work_still_runs)
     assert_ok(fcuStreamDestroy(stream));
     ck_assert_uint_eq(*word, 0);
     *hold = 1;
+    /* Meanwhile the flag alone orders the kernel after the read above, which ThreadSanitizer must see. */
+    nanosleep(&(struct timespec){.tv_nsec = 20 * MILLISECONDS}, NULL);
     assert_ok(fcuCtxSynchronize(test_context()));
     ck_assert_uint_eq(*word, 1);
 }
