@@ -101,6 +101,7 @@ SIM_MODEL(cuGraphExecDestroy, 10000, CUgraphExec executable)
 /* One launch of a conditional node. */
 typedef struct {
     SimOperation operation;
+    SimOperation *described; /* keeps the condition, which may be that of a graph that is gone */
     CUDA_CONDITIONAL_NODE_PARAMS params;
     Steps bodies[];
 } Branch;
@@ -127,6 +128,7 @@ static void finalize_branch(SimOperation *operation)
             sim_operation_release(body->items[i]);
         free(body->items);
     }
+    sim_operation_release(branch->described);
 }
 
 /* Takes over the reference. */
@@ -159,6 +161,7 @@ static void play(CUgraph graph, CUstream stream, Steps *body)
             sim_work_release(sim_queue_add(stream->queue, NULL, params.eventWait.event->record));
         } else if (params.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
             Branch *branch = sim_operation_new(&branch_type, sizeof *branch + node->bodies.count * sizeof(Steps));
+            branch->described = sim_operation_retain(node->operation);
             branch->params = params.conditional;
             for (size_t j = 0; j < node->bodies.count; j++)
                 play(node->bodies.items[j], stream, &branch->bodies[j]);

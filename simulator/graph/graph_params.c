@@ -12,14 +12,14 @@
 typedef struct {
     SimOperation operation;
     CUgraphNodeParams params;
-    SimOperation *memory;
+    SimOperation *held; /* its allocation or its condition */
     void *lists[5];
 } Described;
 
 static void finalize_described(SimOperation *operation)
 {
     Described *described = (Described *)operation;
-    sim_operation_release(described->memory);
+    sim_operation_release(described->held);
     for (size_t i = 0; i < SIM_COUNT(described->lists); i++)
         free(described->lists[i]);
 }
@@ -55,17 +55,19 @@ static CUresult check_described(const CUgraphNodeParams *params)
 static CUresult describe_node(SimOperation **operation, CUgraphNodeParams *params)
 {
     static SimOperationType types[CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH + 1];
-    SimOperation *memory = NULL;
+    SimOperation *held = NULL;
     SIM_TRY(check_described(params));
     if (params->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
-        SIM_TRY(sim_graph_allocate(&memory, &params->alloc));
+        SIM_TRY(sim_graph_allocate(&held, &params->alloc));
+    if (params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        held = sim_operation_retain(sim_pointer(params->conditional.handle - offsetof(SimCondition, value)));
     if (!types[params->type].run)
         types[params->type] = (SimOperationType){
             params->type, params->type == CU_GRAPH_NODE_TYPE_MEMCPY_BATCH ? run_copies : sim_run_nothing, false,
             finalize_described};
     Described *described = sim_operation_new(&types[params->type], sizeof *described);
     described->params = *params;
-    described->memory = memory;
+    described->held = held;
     CUgraphNodeParams *kept = &described->params;
     if (kept->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
         KEEP(0, kept->alloc.accessDescs, kept->alloc.accessDescCount);

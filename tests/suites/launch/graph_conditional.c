@@ -249,3 +249,22 @@ TEST(so_it_is_when_their_context_is_destroyed, .alone = true, .once = true)
     assert_ok(fcuCtxDestroy(context));
     assert_stale(graph);
 }
+
+/* Whether the driver takes such a body is its own affair. */
+TEST(a_body_with_the_outer_graphs_handle_is_refused_or_outlives_that_graph, .alone = true)
+{
+    skip_unless_driver(12040);
+    shared_word *word = shared_memory(4);
+    uint64_t graph = test_graph(), body = add_if_body(graph), handle, inner, exec;
+    assert_ok(fcuGraphConditionalHandleCreate(&handle, graph, test_context(), 1, FCU_GRAPH_COND_ASSIGN_DEFAULT));
+    assert_ok(add_conditional(body, handle, FCU_GRAPH_COND_TYPE_IF, &inner, 1));
+    add_empty(inner, FIRST);
+    add_fill(body, word, 7);
+    int32_t status = fcuGraphInstantiate(test_context(), &exec, body, 0);
+    assert_ok(fcuGraphDestroy(graph));
+    if (!status) {
+        run_exec(exec);
+        assert_ok(fcuGraphExecDestroy(exec));
+    }
+    ck_assert_uint_eq(*word, status ? 0 : 7);
+}
