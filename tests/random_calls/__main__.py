@@ -21,6 +21,7 @@ from worker import DESCRIPTION, FAULTED, journal_of, read_journal, read_rows, wr
 
 HERE = Path(__file__).resolve().parent
 FAULT_CALLS = 1000
+OUTPUT_CHARACTERS = 20000  # A sanitizer's report names the fault first, and is long.
 # Glibc then fills new and freed memory, so that a use of either crashes at once and in every run.
 SPOILED_HEAP = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 
@@ -41,7 +42,7 @@ def run_worker(steps: list[Step] | None, *arguments: float | str) -> tuple[int, 
             stderr=subprocess.STDOUT,
             check=False,
         )
-        return ended.returncode, ended.stdout.decode(errors="replace")[-2000:], read_rows(journal)
+        return ended.returncode, ended.stdout.decode(errors="replace")[-OUTPUT_CHARACTERS:], read_rows(journal)
 
 
 def fate_of(status: int) -> str:
