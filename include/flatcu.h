@@ -1584,12 +1584,12 @@ FLATCU_API int32_t fcuGraphNodeGetEnabled(uint64_t exec, uint64_t node, uint32_t
 /* Queues the sending of an executable graph to the device, ahead of its first launch. If the graph allocates, or has a
    launch-order edge, that launch does the sending and checks the memory.
    - FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed.
-   - FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed. */
+   - FCU_ERROR_INVALID_VALUE: A node copies or fills memory that has been freed. */
 FLATCU_API int32_t fcuGraphUpload(uint64_t exec, uint64_t stream);
 
 /* Queues a run of an executable graph.
    - FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed.
-   - FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed. */
+   - FCU_ERROR_INVALID_VALUE: A node copies or fills memory that has been freed. */
 FLATCU_API int32_t fcuGraphLaunch(uint64_t exec, uint64_t stream);
 
 /* Queues a run of an executable graph as fcuGraphLaunch does, with the stream and the timeout of fcuLaunch. Both count

@@ -119,6 +119,7 @@ static void inherit(fcu_exec_state *state, const inheritance *from, bool is_upda
     if (is_update)
         move_uses(&state->updated, from->distinct);
     state->has_replaced = false;
+    state->may_list_replaced = false;
     state->changed = true;
     state->is_unlaunched = true;
     state->has_addresses_to_check = state->by_node.count != 0;
@@ -282,6 +283,10 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
 
 bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, fcu_object *node, unsigned int enabled)
 {
-    return fcu_exec_pin_uses(call, exec) && fcu_exec_ready_node(call, exec, fcu_original(node)->handle, enabled) &&
-           FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled);
+    uint64_t handle = fcu_original(node)->handle;
+    if (!fcu_exec_pin_uses(call, exec) || !fcu_exec_ready_node(call, exec, handle, enabled) ||
+        !FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled))
+        return false;
+    fcu_exec_note_switch(exec, handle, enabled);
+    return true;
 }

@@ -19,6 +19,10 @@ typedef struct {
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
     fcu_exec_token **tokens;   /* freed by a user object after the last launch; NULL with no host nodes */
     bool skips_upload, frees_on_launch;
+    /* After an update, `by_node` names the new graph's nodes, while the program goes on naming the first graph's. */
+    bool may_list_replaced; /* a node that it does not name has got new parameters since the latest update */
+    bool has_turned_off;    /* any node, ever */
+    bool has_turned_on;     /* since its addresses last passed a check */
     _Atomic bool has_addresses_to_check;
     _Atomic bool has_found_memory;
     _Atomic uint64_t checked_at;    /* fcu_free_count before its latest check of addresses */
@@ -49,6 +53,7 @@ bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
 
 /* Before a node is turned on or off, for which the driver builds its work anew. */
 bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool enables);
+void fcu_exec_note_switch(fcu_object *exec, uint64_t node, bool enables);
 
 /* For one of its uses of memory, whose slot it notes. Needs its lock. */
 bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use);

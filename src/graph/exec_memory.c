@@ -28,14 +28,19 @@ bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use)
            is_allocated_by_a_node(&state->by_node, use->address);
 }
 
-static bool is_turned_off(fcu_call *call, const fcu_object *exec, uint64_t handle)
+/* Where flatcu cannot tell whether the node runs, it refuses only what the driver may look up, and so crash on. */
+static bool must_have_memory(fcu_call *call, const fcu_object *exec, const fcu_exec_state *state,
+                             const fcu_node_use *use)
 {
-    const fcu_object *node = fcu_try_pin(call, handle);
+    if (use->is_off)
+        return false;
+    const fcu_object *node = fcu_try_pin(call, use->node);
     unsigned int enabled = 1;
-    if (node)
-        (void)FCU_TRY(GraphNodeGetEnabled, exec->native, node->native, &enabled);
+    bool is_known = node && FCU_TRY(GraphNodeGetEnabled, exec->native, node->native, &enabled) == CUDA_SUCCESS;
     fcu_log_clear();
-    return !enabled;
+    bool may_be_looked_up = !use->is_checked || use->is_staged || state->has_turned_on;
+    bool may_be_unused = state->may_list_replaced || (!is_known && state->has_turned_off);
+    return enabled && (may_be_looked_up || !may_be_unused);
 }
 
 /* Of the memory that has no context, only what the program has mapped does. */
@@ -74,7 +79,7 @@ static void doubt_what_may_be_freed(fcu_exec_state *state, uint64_t free_count)
     uint64_t checked_at = state->checked_at;
     for (fcu_node_use *use = all->items; checked_at != free_count && use < all->items + all->count; use++) {
         if (use->is_checked && fcu_may_be_freed_since(use->free_slot, checked_at)) {
-            use->is_checked = false;
+            use->is_doubted = true;
             state->has_addresses_to_check = true;
         }
     }
@@ -89,15 +94,17 @@ static void check_addresses(fcu_call *call, fcu_object *exec, fcu_exec_state *st
     for (fcu_node_use *use = all->items; !call->status && use < all->items + all->count; use++) {
         if (use->kind != FCU_USES_MEMORY)
             continue;
-        if (!use->is_checked || use->is_staged)
-            use->is_checked = fcu_exec_find_memory(state, use);
-        if (!use->is_checked && !is_turned_off(call, exec, use->node))
+        if (!use->is_checked || use->is_doubted || use->is_staged)
+            use->is_doubted = !fcu_exec_find_memory(state, use);
+        use->is_checked |= !use->is_doubted;
+        if (use->is_doubted && must_have_memory(call, exec, state, use))
             (void)fcu_refuse_freed(call, use);
-        checks_again |= use->is_staged || !use->is_checked;
+        checks_again |= use->is_staged || use->is_doubted;
         has_found_memory |= use->is_checked;
     }
     if (!call->status)
         (void)need_suitable_operands(call, all);
+    state->has_turned_on &= call->status != 0;
     state->has_found_memory = has_found_memory;
     state->has_addresses_to_check = checks_again || call->status;
 }

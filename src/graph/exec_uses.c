@@ -28,6 +28,13 @@ static size_t place_of(const fcu_uses *by_node, uint64_t node)
     return low;
 }
 
+static bool has_record(const fcu_uses *by_node, uint64_t node)
+{
+    size_t first = place_of(by_node, node);
+    return first < by_node->count && by_node->items[first].node == node &&
+           by_node->items[first].kind != FCU_USES_NOTHING;
+}
+
 static void splice_uses(fcu_exec_state *state, uint64_t node, const fcu_uses *uses)
 {
     fcu_uses *all = &state->by_node;
@@ -60,6 +67,7 @@ void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses
     if (!state)
         return;
     fcu_lock(&state->lock);
+    state->may_list_replaced |= !has_record(&state->by_node, displaced->count ? displaced->items[0].node : node);
     for (size_t i = 0; i < displaced->count; i++)
         if (displaced->items[i].node != node)
             splice_uses(state, displaced->items[i].node, &(fcu_uses){0});
@@ -139,4 +147,20 @@ bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool e
         is_ready = ready_use(call, state, &all->items[i], enables);
     fcu_unlock(&state->lock);
     return is_ready;
+}
+
+void fcu_exec_note_switch(fcu_object *exec, uint64_t node, bool enables)
+{
+    fcu_exec_state *state = fcu_exec_state_of(exec);
+    if (!state)
+        return;
+    fcu_lock(&state->lock);
+    const fcu_uses *all = &state->by_node;
+    for (size_t i = place_of(all, node); i < all->count && all->items[i].node == node; i++)
+        all->items[i].is_off = !enables;
+    if (enables)
+        state->has_addresses_to_check = state->has_turned_on = true;
+    else
+        state->has_turned_off = true;
+    fcu_unlock(&state->lock);
 }

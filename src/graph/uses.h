@@ -25,6 +25,8 @@ typedef struct {
     bool is_staged;         /* memory that is copied to or from pageable memory, which each launch does anew */
     bool is_operand;        /* an address that a memory operation waits for or writes, which may have no memory yet */
     bool is_checked;        /* memory that an executable graph has found at a launch or an upload */
+    bool is_doubted;        /* memory that may have been freed since, or that was missing */
+    bool is_off;            /* known to be, though the node may be gone and the driver cannot be asked */
     uint16_t free_slot;     /* of the allocation that it found */
 } fcu_node_use;
 

@@ -94,11 +94,14 @@ bool fcu_free_in_stream(fcu_call *call, CUdeviceptr address, CUstream stream)
         return fcu_fail_out_of_memory(call);
     *entry = (queued_free){address, buffer_at(address), NULL};
     fcu_lock(&lock);
+    /* First, since a graph's launch may hear of the free before the driver's call has returned. */
+    count++;
     bool queued = (!is_queued(address) || refuse(call, address)) && FCU_DRIVER(call, MemFreeAsync, address, stream);
     if (queued) {
         entry->next = *bucket_of(address);
         *bucket_of(address) = entry;
-        count++;
+    } else {
+        count--;
     }
     fcu_unlock(&lock);
     if (!queued)

@@ -2516,15 +2516,14 @@ func GraphNodeGetEnabled(exec uint64, node uint64, enabled *uint32) error {
 
 // GraphUpload is fcuGraphUpload. Queues the sending of an executable graph to the device, ahead of its first launch. If
 // the graph allocates, or has a launch-order edge, that launch does the sending and checks the memory.
-// FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node that is new,
-// or that copies pageable memory, uses memory that has been freed.
+// FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node copies or
+// fills memory that has been freed.
 func GraphUpload(exec uint64, stream uint64) error {
 	return errorOf(C.go_fcuGraphUpload(C.uint64_t(exec), C.uint64_t(stream)))
 }
 
 // GraphLaunch is fcuGraphLaunch. Queues a run of an executable graph. FCU_ERROR_INVALID_HANDLE: A node uses an object
-// that has been destroyed. FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory
-// that has been freed.
+// that has been destroyed. FCU_ERROR_INVALID_VALUE: A node copies or fills memory that has been freed.
 func GraphLaunch(exec uint64, stream uint64) error {
 	return errorOf(C.go_fcuGraphLaunch(C.uint64_t(exec), C.uint64_t(stream)))
 }

@@ -560,9 +560,9 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 278 fcuGraphNodeSetEnabled(exec::UInt64, node::UInt64, enabled::UInt32)
 "Tells whether a node of an executable graph is on. Needs driver 11.6."
 @entry 279 fcuGraphNodeGetEnabled(exec::UInt64, node::UInt64, enabled::Ptr{UInt32})
-"Queues the sending of an executable graph to the device, ahead of its first launch. If the graph allocates, or has a launch-order edge, that launch does the sending and checks the memory. FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed."
+"Queues the sending of an executable graph to the device, ahead of its first launch. If the graph allocates, or has a launch-order edge, that launch does the sending and checks the memory. FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node copies or fills memory that has been freed."
 @entry 280 fcuGraphUpload(exec::UInt64, stream::UInt64)
-"Queues a run of an executable graph. FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed."
+"Queues a run of an executable graph. FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node copies or fills memory that has been freed."
 @entry 281 fcuGraphLaunch(exec::UInt64, stream::UInt64)
 "Queues a run of an executable graph as fcuGraphLaunch does, with the stream and the timeout of fcuLaunch. Both count as all the reads and writes of buffers that the graph has captured."
 @entry 282 fcuGraphSubmit(exec::UInt64, stream::UInt64, timeout_ns::UInt64)

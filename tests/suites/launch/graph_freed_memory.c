@@ -187,3 +187,108 @@ TEST(a_node_that_is_off_needs_no_memory)
     run_exec(exec);
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphNodeSetEnabled(exec, node, 1), "has been freed");
 }
+
+typedef struct {
+    uint64_t graph, node, memory;
+} filling;
+
+static filling new_filling(void)
+{
+    filling made = {.graph = test_graph()};
+    assert_ok(fcuMemAlloc(test_context(), &made.memory, 4));
+    assert_ok(
+        fcuGraphAddMemsetNode(&made.node, made.graph, FIRST, OPTIONS(MEMSET_KEYS(made.memory, 1)), test_context()));
+    return made;
+}
+
+static void free_memory_of(filling old)
+{
+    assert_ok(fcuMemFree(test_context(), old.memory));
+}
+
+static void assert_refills_without(uint64_t exec, uint64_t node, filling replaced)
+{
+    uint64_t other = device_memory(4);
+    assert_ok(fcuGraphExecMemsetNodeSetParams(exec, node, OPTIONS(MEMSET_KEYS(other, 5)), test_context()));
+    free_memory_of(replaced);
+    run_exec(exec);
+    ck_assert_uint_eq(read_word(other), 5);
+}
+
+TEST(a_later_launch_needs_the_memory_of_an_update_and_not_what_that_replaced)
+{
+    filling first = new_filling(), second = new_filling();
+    uint64_t exec = instantiate(first.graph);
+    assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
+    free_memory_of(first);
+    run_exec(exec);
+    free_memory_of(second);
+    assert_stays_refused(exec);
+}
+
+TEST(an_updates_memory_may_be_freed_once_the_node_has_other_memory)
+{
+    filling first = new_filling(), second = new_filling();
+    uint64_t exec = instantiate(first.graph);
+    assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
+    run_exec(exec);
+    assert_refills_without(exec, first.node, second);
+    free_memory_of(first);
+}
+
+TEST(a_new_childs_memory_may_be_freed_once_the_inner_node_has_other_memory)
+{
+    filling first = new_filling(), second = new_filling();
+    uint64_t graph = test_graph(), count = 0, node, child, inner;
+    assert_ok(fcuGraphAddChildGraphNode(&node, graph, FIRST, first.graph));
+    assert_ok(fcuGraphChildGraphNodeGetGraph(node, &child));
+    assert_ok(fcuGraphGetNodes(child, &inner, 1, &count));
+    uint64_t exec = instantiate(graph);
+    assert_ok(fcuGraphExecChildGraphNodeSetParams(exec, node, second.graph));
+    run_exec(exec);
+    assert_refills_without(exec, inner, second);
+    free_memory_of(first);
+}
+
+TEST(a_node_that_is_off_needs_no_memory_though_its_graph_is_gone)
+{
+    skip_unless_driver(11060);
+    for (int launches = 0; launches < 2; launches++) {
+        filling only = new_filling();
+        uint64_t exec = instantiate(only.graph);
+        if (launches)
+            run_exec(exec);
+        assert_ok(fcuGraphNodeSetEnabled(exec, only.node, 0));
+        assert_ok(fcuGraphDestroy(only.graph));
+        free_memory_of(only);
+        run_exec(exec);
+    }
+}
+
+TEST(a_node_that_is_off_needs_no_memory_of_an_update_until_it_is_on_again)
+{
+    skip_unless_driver(11060);
+    filling first = new_filling(), second = new_filling();
+    uint64_t exec = instantiate(first.graph);
+    assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
+    assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 1));
+    run_exec(exec);
+    assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 0));
+    free_memory_of(second);
+    run_exec(exec);
+    assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 1));
+    assert_stays_refused(exec);
+    free_memory_of(first);
+}
+
+TEST(a_later_launch_needs_the_memory_of_a_conditional_body)
+{
+    skip_unless_driver(12040);
+    uint64_t graph = test_graph(), memory, node;
+    assert_ok(fcuMemAlloc(test_context(), &memory, 4));
+    assert_ok(fcuGraphAddMemsetNode(&node, add_if_body(graph), FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), test_context()));
+    uint64_t exec = instantiate(graph);
+    run_exec(exec);
+    assert_ok(fcuMemFree(test_context(), memory));
+    assert_stays_refused(exec);
+}

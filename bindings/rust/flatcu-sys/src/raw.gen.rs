@@ -574,9 +574,9 @@ functions! {
     fn fcuGraphNodeSetEnabled(exec: u64, node: u64, enabled: u32);
     /// Tells whether a node of an executable graph is on. Needs driver 11.6.
     fn fcuGraphNodeGetEnabled(exec: u64, node: u64, enabled: *mut u32);
-    /// Queues the sending of an executable graph to the device, ahead of its first launch. If the graph allocates, or has a launch-order edge, that launch does the sending and checks the memory. FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed.
+    /// Queues the sending of an executable graph to the device, ahead of its first launch. If the graph allocates, or has a launch-order edge, that launch does the sending and checks the memory. FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node copies or fills memory that has been freed.
     fn fcuGraphUpload(exec: u64, stream: u64);
-    /// Queues a run of an executable graph. FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node that is new, or that copies pageable memory, uses memory that has been freed.
+    /// Queues a run of an executable graph. FCU_ERROR_INVALID_HANDLE: A node uses an object that has been destroyed. FCU_ERROR_INVALID_VALUE: A node copies or fills memory that has been freed.
     fn fcuGraphLaunch(exec: u64, stream: u64);
     /// Queues a run of an executable graph as fcuGraphLaunch does, with the stream and the timeout of fcuLaunch. Both count as all the reads and writes of buffers that the graph has captured.
     fn fcuGraphSubmit(exec: u64, stream: u64, timeout_ns: u64);
