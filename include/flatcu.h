@@ -371,7 +371,8 @@ FLATCU_API int32_t fcuCheckpointOperationGetMemory(uint64_t operation, uint64_t 
     uint64_t *streams, uint64_t capacity, uint64_t *count);
 
 /* Waits for the operation's streams, and finishes it. Its handle, its streams and its addresses end here. May block.
-   Needs driver 13.4. */
+   Needs driver 13.4.
+   - FCU_ERROR_INVALID_HANDLE: The primary context of one of its streams has been reset or released. */
 FLATCU_API int32_t fcuCheckpointOperationComplete(uint64_t operation);
 
 /* ---- Communicators ---- */

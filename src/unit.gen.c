@@ -148,6 +148,7 @@
 #include "debug/launches.h"
 #include "debug/overruns.h"
 #include "debug/sanitizer.h"
+#include "driver/context_id.h"
 #include "driver/declarations.gen.h"
 #include "driver/entries.gen.h"
 #include "driver/entries.h"

@@ -1,8 +1,35 @@
 /* An operation's object is the driver's record of it, which lasts until the operation is complete. */
 #include "context/calls.gen.h"
 
+#include "driver/context_id.h"
+#include "os/memory.h"
+
+/* The attachment. They are the primary contexts that the operation's streams are in. */
+typedef struct {
+    fcu_attachment attachment;
+    size_t count;
+    struct {
+        CUcontext native;
+        unsigned long long id;
+    } items[];
+} operation_contexts;
+
 /* Keeps a record from being read, or completed again, while it is completed. */
 static fcu_mutex operations_lock = FCU_MUTEX_INIT;
+
+static void drop_contexts(fcu_attachment *contexts)
+{
+    fcu_free(contexts);
+}
+
+static bool has_lost_streams(const fcu_object *operation)
+{
+    const operation_contexts *contexts = (const operation_contexts *)operation->attachment;
+    for (size_t i = 0; i < contexts->count; i++)
+        if (fcu_has_lost_id(contexts->items[i].native, contexts->items[i].id))
+            return true;
+    return false;
+}
 
 static CUresult complete(fcu_object *operation)
 {
@@ -11,8 +38,21 @@ static CUresult complete(fcu_object *operation)
 
 static bool adopt(fcu_call *call, CUcheckpointCustomStorageInfo *record, fcu_checkpoint_storage *storage)
 {
-    fcu_creation creation = {.kind = FCU_HANDLE_CHECKPOINT_OPERATION, .native = record, .destroy = complete};
-    return !storage || !record || fcu_adopt(call, creation, &storage->operation);
+    if (!storage || !record)
+        return true;
+    operation_contexts *contexts = fcu_calloc(1, sizeof *contexts + record->deviceCount * sizeof *contexts->items);
+    if (!contexts) {
+        (void)FCU_TRY(CheckpointOperationComplete, record->handle);
+        return fcu_fail_out_of_memory(call);
+    }
+    contexts->attachment.drop = drop_contexts;
+    contexts->count = record->deviceCount;
+    for (size_t i = 0; i < contexts->count; i++)
+        if (FCU_TRY(StreamGetCtx_v9020, record->perDeviceData[i].stream, &contexts->items[i].native) == CUDA_SUCCESS)
+            (void)FCU_TRY(CtxGetId, contexts->items[i].native, &contexts->items[i].id);
+    fcu_creation creation = {FCU_HANDLE_CHECKPOINT_OPERATION, record, .destroy = complete,
+                             .attachment = &contexts->attachment};
+    return fcu_adopt(call, creation, &storage->operation);
 }
 
 bool fcu_do_CheckpointProcessCheckpoint(fcu_call *call, int pid, CUcheckpointCheckpointArgs *arguments,
@@ -40,11 +80,17 @@ static void unlock(void *unused)
 }
 
 /* NULL after recording the failure. */
-static const CUcheckpointCustomStorageInfo *claim(fcu_call *call, const fcu_object *operation)
+static const CUcheckpointCustomStorageInfo *claim(fcu_call *call, fcu_object *operation)
 {
     fcu_lock(&operations_lock);
     if (fcu_at_end(call, unlock, NULL) && !operation->live)
         fcu_fail(call, FCU_ERROR_INVALID_HANDLE, "another thread has just completed the operation.");
+    if (!call->status && has_lost_streams(operation)) {
+        fcu_retire(call, operation, NULL);
+        fcu_fail(call, FCU_ERROR_INVALID_HANDLE,
+                 "the operation has ended, unfinished, with the primary context of one of its streams. Retain each "
+                 "device's primary context, and reset none, until an operation is complete.");
+    }
     return call->status ? NULL : operation->native;
 }
 

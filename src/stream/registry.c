@@ -1,5 +1,6 @@
 #include "stream/registry.h"
 
+#include "driver/context_id.h"
 #include "image/input.h"
 #include "os/memory.h"
 #include "stream/barrier.h"
@@ -94,9 +95,7 @@ static fcu_stream *open_stream(fcu_call *call, fcu_streams *context, CUstream na
 
 bool fcu_context_was_reset(const fcu_streams *context)
 {
-    unsigned long long id = 0;
-    CUresult status = context->id ? FCU_TRY(CtxGetId, context->native, &id) : CUDA_SUCCESS;
-    return status == CUDA_SUCCESS ? id != context->id : status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return fcu_has_lost_id(context->native, context->id);
 }
 
 static void destroy_natives(fcu_streams *context)

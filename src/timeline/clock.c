@@ -1,5 +1,6 @@
 #include "timeline/clock.h"
 
+#include "driver/context_id.h"
 #include "driver/journal.h"
 #include "handles/call.h"
 #include "os/process.h"
@@ -98,9 +99,7 @@ void fcu_clock_end_event(CUevent event)
 
 bool fcu_clock_is_lost(const fcu_clock *clock)
 {
-    unsigned long long id = 0;
-    CUresult status = clock->id ? FCU_TRY(CtxGetId, clock->context, &id) : CUDA_SUCCESS;
-    return status == CUDA_SUCCESS ? id != clock->id : status == CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return fcu_has_lost_id(clock->context, clock->id);
 }
 
 CUresult fcu_clock_advance(uint64_t *time, CUevent from, CUevent to)

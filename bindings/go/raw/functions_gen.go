@@ -966,7 +966,8 @@ func CheckpointOperationGetMemory(operation uint64, addresses *uint64, sizes *ui
 }
 
 // CheckpointOperationComplete is fcuCheckpointOperationComplete. Waits for the operation's streams, and finishes it.
-// Its handle, its streams and its addresses end here. May block. Needs driver 13.4.
+// Its handle, its streams and its addresses end here. May block. Needs driver 13.4. FCU_ERROR_INVALID_HANDLE: The
+// primary context of one of its streams has been reset or released.
 func CheckpointOperationComplete(operation uint64) error {
 	return errorOf(C.go_fcuCheckpointOperationComplete(C.uint64_t(operation)))
 }

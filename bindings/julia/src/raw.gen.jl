@@ -98,7 +98,7 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 47 fcuCheckpointProcessUnlock(pid::Int32, options::Ptr{UInt64}, option_count::UInt64)
 "Lists, for each device, where an operation has mapped the other process's memory, and a stream to copy it on. streams: The caller has nothing to end."
 @entry 48 fcuCheckpointOperationGetMemory(operation::UInt64, addresses::Ptr{UInt64}, sizes::Ptr{UInt64}, streams::Ptr{UInt64}, capacity::UInt64, count::Ptr{UInt64})
-"Waits for the operation's streams, and finishes it. Its handle, its streams and its addresses end here. May block. Needs driver 13.4."
+"Waits for the operation's streams, and finishes it. Its handle, its streams and its addresses end here. May block. Needs driver 13.4. FCU_ERROR_INVALID_HANDLE: The primary context of one of its streams has been reset or released."
 @entry 49 fcuCheckpointOperationComplete(operation::UInt64)
 "Loads NCCL, and gives its version, as 22809 for 2.28.9. May block. FCU_ERROR_TOOLKIT_NOT_FOUND: No NCCL is installed where flatcu looks. FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than 2.22, or could not be loaded."
 @entry 50 fcuCommGetVersion(version::Ptr{Int32})

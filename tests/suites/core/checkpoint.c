@@ -74,3 +74,18 @@ TEST(the_caller_may_store_the_memory_itself, .alone = true, .once = true)
         ck_assert_uint_eq(SIM(live_objects)("CUcheckpointOperationHandle"), 0);
     }
 }
+
+TEST(an_operation_ends_with_the_context_of_its_stream, .alone = true, .once = true)
+{
+    simulate_release(13040);
+    for (int completes = 0; completes < 2; completes++) {
+        uint64_t options[] = {FCU_OPT_CHECKPOINT_STORAGE_OPERATION, 0}, address, bytes, stream, count;
+        assert_ok(fcuCheckpointProcessCheckpoint(71, PAIRS(options)));
+        assert_ok(fcuDevicePrimaryCtxReset(0));
+        assert_fails(FCU_ERROR_INVALID_HANDLE,
+                     completes ? fcuCheckpointOperationComplete(options[1])
+                               : fcuCheckpointOperationGetMemory(options[1], &address, &bytes, &stream, 1, &count),
+                     "primary context");
+        ck_assert(!is_live(options[1]));
+    }
+}

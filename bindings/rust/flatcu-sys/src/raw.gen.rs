@@ -112,7 +112,7 @@ functions! {
     fn fcuCheckpointProcessUnlock(pid: i32, options: *mut u64, option_count: u64);
     /// Lists, for each device, where an operation has mapped the other process's memory, and a stream to copy it on. streams: The caller has nothing to end.
     fn fcuCheckpointOperationGetMemory(operation: u64, addresses: *mut u64, sizes: *mut u64, streams: *mut u64, capacity: u64, count: *mut u64);
-    /// Waits for the operation's streams, and finishes it. Its handle, its streams and its addresses end here. May block. Needs driver 13.4.
+    /// Waits for the operation's streams, and finishes it. Its handle, its streams and its addresses end here. May block. Needs driver 13.4. FCU_ERROR_INVALID_HANDLE: The primary context of one of its streams has been reset or released.
     fn fcuCheckpointOperationComplete(operation: u64);
     /// Loads NCCL, and gives its version, as 22809 for 2.28.9. May block. FCU_ERROR_TOOLKIT_NOT_FOUND: No NCCL is installed where flatcu looks. FCU_ERROR_TOOLKIT_LOAD_FAILED: It is older than 2.22, or could not be loaded.
     fn fcuCommGetVersion(version: *mut i32);
