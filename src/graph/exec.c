@@ -284,9 +284,14 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
 bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, fcu_object *node, unsigned int enabled)
 {
     uint64_t handle = fcu_original(node)->handle;
-    if (!fcu_exec_pin_uses(call, exec) || !fcu_exec_ready_node(call, exec, handle, enabled) ||
-        !FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled))
+    unsigned int was_enabled = 1;
+    if (!fcu_exec_pin_uses(call, exec) || !fcu_exec_ready_node(call, exec, handle, enabled))
         return false;
-    fcu_exec_note_switch(exec, handle, enabled);
+    (void)FCU_TRY(GraphNodeGetEnabled, exec->native, node->native, &was_enabled);
+    fcu_log_clear();
+    if (!FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled))
+        return false;
+    if (!enabled != !was_enabled)
+        fcu_exec_note_switch(exec, handle, enabled);
     return true;
 }

@@ -19,10 +19,9 @@ typedef struct {
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
     fcu_exec_token **tokens;   /* freed by a user object after the last launch; NULL with no host nodes */
     bool skips_upload, frees_on_launch;
-    /* After an update, `by_node` names the new graph's nodes, while the program goes on naming the first graph's. */
-    bool may_list_replaced; /* a node that it does not name has got new parameters since the latest update */
-    bool has_turned_off;    /* any node, ever */
-    bool has_turned_on;     /* since its addresses last passed a check */
+    /* `by_node` may file a use under another name than the program's: that of an update's node, or of a child node. */
+    bool may_list_replaced; /* such a use may have been replaced since the latest update */
+    size_t nodes_off;
     _Atomic bool has_addresses_to_check;
     _Atomic bool has_found_memory;
     _Atomic uint64_t checked_at;    /* fcu_free_count before its latest check of addresses */
@@ -45,7 +44,7 @@ static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
 /* Before the driver is called: makes sure that fcu_exec_replace_uses cannot fail. */
 bool fcu_exec_reserve_uses(fcu_call *call, fcu_object *exec, const fcu_uses *uses);
 
-/* The node now uses these, and the nodes of `displaced` use nothing. */
+/* The node now uses these, and the nodes of `displaced` use nothing. That is NULL but for a child graph's node. */
 void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses, const fcu_uses *displaced);
 
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
@@ -53,6 +52,7 @@ bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
 
 /* Before a node is turned on or off, for which the driver builds its work anew. */
 bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool enables);
+/* After it has been, from the other state. */
 void fcu_exec_note_switch(fcu_object *exec, uint64_t node, bool enables);
 
 /* For one of its uses of memory, whose slot it notes. Needs its lock. */

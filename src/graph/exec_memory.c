@@ -38,9 +38,9 @@ static bool must_have_memory(fcu_call *call, const fcu_object *exec, const fcu_e
     unsigned int enabled = 1;
     bool is_known = node && FCU_TRY(GraphNodeGetEnabled, exec->native, node->native, &enabled) == CUDA_SUCCESS;
     fcu_log_clear();
-    bool may_be_looked_up = !use->is_checked || use->is_staged || state->has_turned_on;
-    bool may_be_unused = state->may_list_replaced || (!is_known && state->has_turned_off);
-    return enabled && (may_be_looked_up || !may_be_unused);
+    if (is_known)
+        return enabled;
+    return !use->is_checked || use->is_staged || !(state->may_list_replaced || state->nodes_off);
 }
 
 /* Of the memory that has no context, only what the program has mapped does. */
@@ -104,7 +104,6 @@ static void check_addresses(fcu_call *call, fcu_object *exec, fcu_exec_state *st
     }
     if (!call->status)
         (void)need_suitable_operands(call, all);
-    state->has_turned_on &= call->status != 0;
     state->has_found_memory = has_found_memory;
     state->has_addresses_to_check = checks_again || call->status;
 }

@@ -40,6 +40,7 @@ static void splice_uses(fcu_exec_state *state, uint64_t node, const fcu_uses *us
     fcu_uses *all = &state->by_node;
     size_t first = place_of(all, node);
     size_t end = place_of(all, node + 1);
+    bool is_off = first < end && all->items[first].is_off;
     if (first + uses->count > end) {
         size_t more = first + uses->count - end;
         memmove(&all->items[end + more], &all->items[end], (all->count - end) * sizeof *all->items);
@@ -57,6 +58,7 @@ static void splice_uses(fcu_exec_state *state, uint64_t node, const fcu_uses *us
         if (use.kind == FCU_USES_MEMORY || use.is_operand)
             state->has_addresses_to_check = true;
         use.node = node;
+        use.is_off = is_off;
         *earlier = use;
     }
 }
@@ -67,8 +69,8 @@ void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses
     if (!state)
         return;
     fcu_lock(&state->lock);
-    state->may_list_replaced |= !has_record(&state->by_node, displaced->count ? displaced->items[0].node : node);
-    for (size_t i = 0; i < displaced->count; i++)
+    state->may_list_replaced |= displaced || !has_record(&state->by_node, node);
+    for (size_t i = 0; displaced && i < displaced->count; i++)
         if (displaced->items[i].node != node)
             splice_uses(state, displaced->items[i].node, &(fcu_uses){0});
     splice_uses(state, node, uses);
@@ -158,9 +160,9 @@ void fcu_exec_note_switch(fcu_object *exec, uint64_t node, bool enables)
     const fcu_uses *all = &state->by_node;
     for (size_t i = place_of(all, node); i < all->count && all->items[i].node == node; i++)
         all->items[i].is_off = !enables;
-    if (enables)
-        state->has_addresses_to_check = state->has_turned_on = true;
-    else
-        state->has_turned_off = true;
+    if (!enables)
+        state->nodes_off++;
+    else if (state->nodes_off)
+        state->nodes_off--;
     fcu_unlock(&state->lock);
 }

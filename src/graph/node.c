@@ -280,10 +280,10 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
     if (!displaced || !prepare(call, keeper, params))
         return false;
     void *token = fcu_host_token_in(&params->driver);
-    bool found = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH
-                     ? fcu_collect_uses(call, params->subject, uses) && fcu_need_whole_clusters(call, uses) &&
-                           fcu_collect_uses(call, node, displaced)
-                     : fcu_find_uses(call, &params->driver, uses);
+    bool is_child = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH;
+    bool found = is_child ? fcu_collect_uses(call, params->subject, uses) && fcu_need_whole_clusters(call, uses) &&
+                                fcu_collect_uses(call, node, displaced)
+                          : fcu_find_uses(call, &params->driver, uses);
     if (!found || !fcu_exec_reserve_uses(call, exec, uses)) {
         fcu_drop_host_token(NULL, token);
         return false;
@@ -296,7 +296,7 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
     }
     if (token)
         fcu_keep_exec_token(keeper.exec_tokens, node, token);
-    fcu_exec_replace_uses(exec, fcu_original(node)->handle, uses, displaced);
+    fcu_exec_replace_uses(exec, fcu_original(node)->handle, uses, is_child ? displaced : NULL);
     return true;
 }
 

@@ -259,6 +259,8 @@ TEST(a_node_that_is_off_needs_no_memory_though_its_graph_is_gone)
         if (launches)
             run_exec(exec);
         assert_ok(fcuGraphNodeSetEnabled(exec, only.node, 0));
+        assert_ok(
+            fcuGraphExecMemsetNodeSetParams(exec, only.node, OPTIONS(MEMSET_KEYS(only.memory, 2)), test_context()));
         assert_ok(fcuGraphDestroy(only.graph));
         free_memory_of(only);
         run_exec(exec);
@@ -279,6 +281,46 @@ TEST(a_node_that_is_off_needs_no_memory_of_an_update_until_it_is_on_again)
     assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 1));
     assert_stays_refused(exec);
     free_memory_of(first);
+}
+
+TEST(turning_one_node_on_needs_no_memory_of_another_that_is_off)
+{
+    skip_unless_driver(11060);
+    filling first = new_filling(), second = new_filling();
+    uint64_t other = add_fill(first.graph, shared_memory(4), 1), exec = instantiate(first.graph);
+    shared_word *word = shared_memory(4);
+    add_fill(second.graph, word, 7);
+    assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
+    run_exec(exec);
+    assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 0));
+    free_memory_of(second);
+    for (unsigned int round = 0; round < 4; round++) {
+        *word = 0;
+        assert_ok(fcuGraphNodeSetEnabled(exec, other, round != 1));
+        run_exec(exec);
+        ck_assert_uint_eq(*word, round != 1 ? 7 : 0);
+    }
+    free_memory_of(first);
+}
+
+TEST(a_new_child_replaces_the_memory_of_a_child_inside_it_and_no_other)
+{
+    skip_unless_driver(11060);
+    filling inner = new_filling(), newer = new_filling(), outer = new_filling();
+    uint64_t middle = test_graph(), count = 0, node, child, inner_node;
+    assert_ok(fcuGraphAddChildGraphNode(&node, middle, FIRST, inner.graph));
+    assert_ok(fcuGraphAddChildGraphNode(&node, outer.graph, FIRST, middle));
+    assert_ok(fcuGraphChildGraphNodeGetGraph(node, &child));
+    assert_ok(fcuGraphGetNodes(child, &inner_node, 1, &count));
+    uint64_t exec = instantiate(outer.graph);
+    assert_ok(fcuGraphExecChildGraphNodeSetParams(exec, inner_node, newer.graph));
+    assert_ok(fcuGraphExecChildGraphNodeSetParams(exec, node, middle));
+    run_exec(exec);
+    free_memory_of(newer);
+    run_exec(exec);
+    free_memory_of(outer);
+    assert_stays_refused(exec);
+    free_memory_of(inner);
 }
 
 TEST(a_later_launch_needs_the_memory_of_a_conditional_body)
