@@ -38,10 +38,15 @@ static FCU_NOINLINE void discard(fcu_block *block)
 {
     fcu_heap *heap = block->heap;
     block->is_unwanted = true;
-    if (block->kind == FCU_POOLED && fcu_pool_free_in_order(block))
+    if (block->kind == FCU_POOLED && fcu_pool_free_in_order(block)) {
         summon(heap);
-    else
-        leave(block);
+        return;
+    }
+    /* Other libraries' memory is dropped as often as kernels are launched, which is too often for a mark. */
+    const fcu_access *accesses = fcu_accesses(&block->history);
+    for (uint32_t i = 0; block->kind != FCU_FOREIGN && i < block->history.count; i++)
+        fcu_mark_for_janitor(accesses[i].stream, accesses[i].number);
+    leave(block);
 }
 
 static bool is_cacheable(fcu_block *block)

@@ -139,6 +139,8 @@ static CUresult record_mark(fcu_stream *stream)
         mark->number = stream->marked = stream->issued;
         mark->wanted = false;
     }
+    /* Another thread has begun a capture since the question. */
+    stream->was_capturing |= status == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
     return status;
 }
 
@@ -386,6 +388,16 @@ bool fcu_await_places(fcu_call *call, const fcu_place *places, size_t count, fcu
     return done;
 }
 
+void fcu_mark_for_janitor(fcu_stream *stream, uint64_t number)
+{
+    bool may_be_taken = stream == stream->context->legacy || stream->is_given_out;
+    if (may_be_taken && stream->marked < number && !fcu_is_known_done(stream, number) &&
+        fcu_stream_is_at_hand(stream, stream->context)) {
+        (void)record_mark(stream);
+        fcu_log_clear();
+    }
+}
+
 void fcu_note_free(fcu_stream *stream, uint64_t bytes)
 {
     if (!stream->freed_at) {
@@ -394,6 +406,7 @@ void fcu_note_free(fcu_stream *stream, uint64_t bytes)
     }
     stream->freed_bytes += bytes;
     stream->freed_at = ++stream->issued;
+    fcu_mark_for_janitor(stream, stream->freed_at);
 }
 
 static void show_passed_mark(const fcu_stream *stream, const fcu_mark *mark)

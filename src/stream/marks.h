@@ -77,6 +77,10 @@ static inline bool fcu_await(fcu_call *call, fcu_stream *stream, uint64_t number
     return fcu_await_or_sign(call, stream, number, NULL, deadline);
 }
 
+/* Marks a place now, if the stream is one that another library can capture or hide. The janitor would do that at any
+   moment, and a capture that began between its question and its record would break. */
+void fcu_mark_for_janitor(fcu_stream *stream, uint64_t number);
+
 /* The driver gives freed pool memory to no one else until one of its own waits has covered the free, and a query does
    not count. The first notes a free that has just been queued. The second shows the driver those that have happened,
    and says whether that was all. */

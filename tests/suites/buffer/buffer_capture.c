@@ -189,6 +189,15 @@ TEST(a_wait_for_the_context_spares_a_blocking_stream_that_flatcu_has_not_seen)
     assert_ok(fcuCtxDestroy(context));
 }
 
+static void drop_behind_a_small_fill(uint64_t buffer, uint64_t stream)
+{
+    uint64_t word;
+    assert_ok(fcuBufferView(&word, buffer, 0, 4, 0, 0));
+    launch_fill(word, 1, stream);
+    assert_ok(fcuBufferDestroy(word));
+    assert_ok(fcuBufferDestroy(buffer));
+}
+
 TEST(a_trim_gets_past_work_that_another_librarys_capture_hides, .alone = true)
 {
     CUstream theirs;
@@ -200,8 +209,7 @@ TEST(a_trim_gets_past_work_that_another_librarys_capture_hides, .alone = true)
         uint64_t dropped = is_pinned ? new_buffer(4, FCU_BUFFER_PINNED) : new_buffer(32 * MIB, 0);
         /* The real driver may hold up this thread too, which could then not open a gate. */
         shared_word *gate = on_simulator() ? hold_stream(FCU_STREAM_LEGACY) : NULL;
-        launch_fill(dropped, 1, 0);
-        assert_ok(fcuBufferDestroy(dropped));
+        drop_behind_a_small_fill(dropped, 0);
         ck_assert_int_eq(DRIVER(cuStreamBeginCapture, 10010)(theirs, CU_STREAM_CAPTURE_MODE_GLOBAL), 0);
         if (gate) {
             assert_fails(FCU_ERROR_NOT_READY, fcuBufferTrim(test_context(), 10 * MILLISECONDS));
@@ -214,6 +222,29 @@ TEST(a_trim_gets_past_work_that_another_librarys_capture_hides, .alone = true)
     }
     ck_assert_int_eq(DRIVER(cuStreamDestroy, 4000)(theirs), 0);
     assert_ok(fcuCtxPopCurrent(NULL));
+}
+
+/* The janitor's record could fall just after another library has begun a capture, and would break that. */
+TEST(a_drop_leaves_the_janitor_nothing_to_record_on_a_stream_that_others_can_capture, .alone = true, .once = true)
+{
+    skip_unless_simulator();
+    uint64_t streams[] = {FCU_STREAM_LEGACY, new_stream()};
+    ck_assert(native_of(streams[1]));
+    for (int i = 0; i < 4; i++) {
+        bool is_pinned = i >= 2;
+        uint64_t stream = streams[i % 2];
+        uint64_t dropped = is_pinned ? new_buffer(4, FCU_BUFFER_PINNED) : new_buffer(32 * MIB, 0);
+        shared_word *gate = hold_stream(stream);
+        drop_behind_a_small_fill(dropped, stream);
+        /* This takes it out of the cache. */
+        if (is_pinned)
+            assert_fails(FCU_ERROR_NOT_READY, fcuBufferTrim(test_context(), 0));
+        uint64_t records = SIM(calls)("cuEventRecord");
+        assert_fails(FCU_ERROR_NOT_READY, fcuBufferTrim(test_context(), 10 * MILLISECONDS));
+        *gate = 1;
+        assert_ok(fcuBufferTrim(test_context(), FOREVER));
+        ck_assert_uint_eq(SIM(calls)("cuEventRecord"), records);
+    }
 }
 
 TEST(another_librarys_capture_keeps_its_buffers_and_survives_drops)
