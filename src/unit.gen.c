@@ -534,11 +534,9 @@
 #undef SETTING
 #include "context/device.c"
 #define check_type check_type_in_context_device_resource
-#define drop drop_in_context_device_resource
 #define value_of value_of_in_context_device_resource
 #include "context/device_resource.c"
 #undef check_type
-#undef drop
 #undef value_of
 #include "context/exiting.c"
 #undef ENDS_AT_EXIT_NS

@@ -3,8 +3,7 @@
 
 #include "instructions.h"
 
-/* A device that polls the host's memory is not a data race, so ThreadSanitizer is told only of the order that it makes.
- */
+/* A device that polls the host's memory is not a data race, so ThreadSanitizer hears only of its order. */
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
 #define NOTE_ACQUIRE(at) __tsan_acquire((void *)(at))

@@ -17,11 +17,6 @@ typedef struct {
 /* Keeps a record from being read, or completed again, while it is completed. */
 static fcu_mutex operations_lock = FCU_MUTEX_INIT;
 
-static void drop_contexts(fcu_attachment *contexts)
-{
-    fcu_free(contexts);
-}
-
 static bool has_lost_streams(const fcu_object *operation)
 {
     const operation_contexts *contexts = (const operation_contexts *)operation->attachment;
@@ -45,7 +40,7 @@ static bool adopt(fcu_call *call, CUcheckpointCustomStorageInfo *record, fcu_che
         (void)FCU_TRY(CheckpointOperationComplete, record->handle);
         return fcu_fail_out_of_memory(call);
     }
-    contexts->attachment.drop = drop_contexts;
+    contexts->attachment.drop = fcu_free_attachment;
     contexts->count = record->deviceCount;
     for (size_t i = 0; i < contexts->count; i++)
         if (FCU_TRY(StreamGetCtx_v9020, record->perDeviceData[i].stream, &contexts->items[i].native) == CUDA_SUCCESS)

@@ -11,11 +11,6 @@ typedef struct {
     CUdevResource value;
 } kept_resource;
 
-static void drop(fcu_attachment *attachment)
-{
-    fcu_free(attachment);
-}
-
 static const CUdevResource *value_of(const fcu_object *resource)
 {
     return &((const kept_resource *)resource->attachment)->value;
@@ -27,7 +22,7 @@ static bool give(fcu_call *call, const CUdevResource *value, void *identity, fcu
     kept_resource *kept = fcu_malloc(sizeof *kept);
     if (!kept)
         return fcu_fail_out_of_memory(call);
-    *kept = (kept_resource){{drop}, *value};
+    *kept = (kept_resource){{fcu_free_attachment}, *value};
     fcu_object *object = NULL;
     if (!fcu_meet(call, FCU_HANDLE_DEV_RESOURCE, identity ? identity : kept, owner, handle) ||
         !fcu_pin(call, *handle, FCU_HANDLE_DEV_RESOURCE, "the resource", &object)) {

@@ -102,18 +102,13 @@ static CUresult unregister(fcu_object *object)
     return self->logs ? FCU_TRY(LogsUnregisterCallback, self->logs) : CUDA_SUCCESS;
 }
 
-static void drop(fcu_attachment *attachment)
-{
-    fcu_free(attachment);
-}
-
 static bool start_listening(fcu_call *call, int32_t kind, const listener *settings, uint64_t *callback)
 {
     listener *self = fcu_malloc(sizeof *self);
     if (!self)
         return fcu_fail_out_of_memory(call);
     *self = *settings;
-    self->attachment.drop = drop;
+    self->attachment.drop = fcu_free_attachment;
     uint64_t handle = 0;
     fcu_object *object = NULL;
     fcu_creation creation = {.kind = kind, .native = self, .destroy = unregister, .attachment = &self->attachment};

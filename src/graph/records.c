@@ -227,11 +227,6 @@ bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, fcu_uses *us
     return find_uses(call, params, NULL, uses);
 }
 
-static void drop_record(fcu_attachment *record)
-{
-    fcu_free(record);
-}
-
 static bool make_record(fcu_call *call, const CUgraphNodeParams *params, const fcu_uses *hidden,
                         fcu_attachment **record)
 {
@@ -242,7 +237,7 @@ static bool make_record(fcu_call *call, const CUgraphNodeParams *params, const f
     if (made && bytes) {
         node_record *kept = fcu_malloc(sizeof *kept + bytes);
         if (kept) {
-            *kept = (node_record){{drop_record}, uses.count};
+            *kept = (node_record){{fcu_free_attachment}, uses.count};
             memcpy(kept->items, uses.items, bytes);
             *record = &kept->attachment;
         }

@@ -3,6 +3,7 @@
 #include "handles/pin.h"
 #include "handles/private/reclaim.h"
 #include "handles/private/table.h"
+#include "os/memory.h"
 
 static fcu_object *settle_owner(const fcu_call *call, int32_t kind, fcu_object *owner)
 {
@@ -167,6 +168,11 @@ bool fcu_transfer(fcu_object *object, fcu_object *owner, fcu_origin origin)
 void fcu_keep_attachment(fcu_attachment *attachment)
 {
     (void)attachment;
+}
+
+void fcu_free_attachment(fcu_attachment *attachment)
+{
+    fcu_free(attachment);
 }
 
 fcu_attachment *fcu_attach(fcu_object *object, fcu_attachment *attachment)

@@ -21,6 +21,8 @@ typedef struct fcu_attachment {
 
 /* The `drop` of one that is static. */
 void fcu_keep_attachment(fcu_attachment *attachment);
+/* That of one which is a single allocation, and holds nothing. */
+void fcu_free_attachment(fcu_attachment *attachment);
 
 /* What the ordering of work keeps for an object: a stream's record, a context's streams, a graph's buffers. `leave`
    runs before the driver's object is destroyed. With `abandoned`, the driver may have destroyed it already. */

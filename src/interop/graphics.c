@@ -38,11 +38,6 @@ typedef struct {
     _Atomic bool is_mapped; /* as far as flatcu has seen */
 } registered_resource;
 
-static void drop_resource(fcu_attachment *attachment)
-{
-    fcu_free(attachment);
-}
-
 /* The driver refuses to unregister a mapped resource, and then crashes on a second try. Another library may have mapped
    it, but a sanitizer would report the needless try. */
 static CUresult unregister(fcu_object *object)
@@ -60,7 +55,7 @@ bool fcu_adopt_resource(fcu_call *call, CUgraphicsResource native, uint64_t *res
     fcu_creation creation = {.kind = FCU_HANDLE_GRAPHICS_RESOURCE, .native = native, .destroy = unregister};
     registered_resource *state = fcu_under.sanitizer ? fcu_calloc(1, sizeof *state) : NULL;
     if (state) {
-        state->attachment.drop = drop_resource;
+        state->attachment.drop = fcu_free_attachment;
         creation.attachment = &state->attachment;
     }
     return fcu_adopt(call, creation, resource);

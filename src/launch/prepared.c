@@ -8,11 +8,6 @@
 static const uint32_t event_keys[FCU_LAUNCH_EVENTS] = {FCU_OPT_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT_EVENT,
                                                        FCU_OPT_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT_EVENT};
 
-static void drop_launch(fcu_attachment *launch)
-{
-    fcu_free(launch);
-}
-
 static bool read_attributes(fcu_call *call, uint64_t *pairs, uint64_t pair_count, fcu_prepared_launch *launch)
 {
     fcu_options options;
@@ -59,7 +54,8 @@ bool fcu_do_LaunchCreate(fcu_call *call, uint64_t *launch, uint64_t function, ui
                          uint32_t grid_z, uint32_t block_x, uint32_t block_y, uint32_t block_z, uint32_t shared_bytes,
                          const uint64_t *arg_sizes, uint64_t arg_count, uint64_t *options, uint64_t option_count)
 {
-    fcu_prepared_launch draft = {.attachment.drop = drop_launch, .shape = FCU_SHAPE_OF_PARAMETERS, .count = arg_count};
+    fcu_prepared_launch draft = {
+        .attachment.drop = fcu_free_attachment, .shape = FCU_SHAPE_OF_PARAMETERS, .count = arg_count};
     fcu_object *owner = NULL;
     if (!fcu_use_launchable(call, function, "function", &owner) ||
         !read_attributes(call, options, option_count, &draft) || !fcu_enter(call))

@@ -123,11 +123,6 @@ static CUresult destroy_pool(fcu_object *object)
     return (CUresult)try_again(&(uint64_t){(uintptr_t)pool});
 }
 
-static void drop_origin(fcu_attachment *origin)
-{
-    fcu_free(origin);
-}
-
 bool fcu_adopt_pool(fcu_call *call, CUmemoryPool native, const CUmemPoolProps *properties, uint64_t *handle)
 {
     fcu_resume(FCU_AWAITS_FREE);
@@ -141,8 +136,10 @@ bool fcu_adopt_pool(fcu_call *call, CUmemoryPool native, const CUmemPoolProps *p
     }
     bool is_untrimmed = is_shareable && fcu_driver_version() < FCU_TRIMS_EXPORTABLE_POOLS;
     pool_kind kind = is_untrimmed ? UNTRIMMED_POOL : PLAIN_POOL;
-    *origin = properties ? (pool_origin){{drop_origin}, kind, properties->location, properties->allocType, CUDA_SUCCESS}
-                         : (pool_origin){.attachment = {drop_origin}, .kind = IMPORTED_POOL};
+    *origin =
+        properties
+            ? (pool_origin){{fcu_free_attachment}, kind, properties->location, properties->allocType, CUDA_SUCCESS}
+            : (pool_origin){.attachment = {fcu_free_attachment}, .kind = IMPORTED_POOL};
     fcu_creation creation = {FCU_HANDLE_MEMORY_POOL, native, .destroy = destroy_pool,
                              .attachment = &origin->attachment};
     return fcu_adopt(call, creation, handle);

@@ -33,11 +33,6 @@ static fcu_object *find_note(fcu_call *call, object_type type, uint64_t value)
     return fcu_try_pin(call, fcu_find(FCU_HANDLE_INTERNAL, name_of(call, type, value)));
 }
 
-static void drop_note(fcu_attachment *note)
-{
-    fcu_free(note);
-}
-
 static bool end_note(fcu_call *call, fcu_object *note)
 {
     if (note)
@@ -58,7 +53,7 @@ static bool take_note(fcu_call *call, object_type type, uint64_t value, const CU
     array_note *note = fcu_malloc(sizeof *note);
     if (!note)
         return fcu_fail_out_of_memory(call);
-    *note = (array_note){{drop_note}, array};
+    *note = (array_note){{fcu_free_attachment}, array};
     fcu_creation creation = {.kind = FCU_HANDLE_INTERNAL,
                              .native = name_of(call, type, value),
                              .owner = home_of(call),

@@ -59,11 +59,6 @@ static CUresult destroy_staging(fcu_object *object)
     return CUDA_SUCCESS;
 }
 
-static void drop_staging(fcu_attachment *staging)
-{
-    fcu_free(staging);
-}
-
 /* The staging is an object that its context owns, and that is found by that context's address. */
 static uint64_t find_or_make(fcu_call *call)
 {
@@ -72,7 +67,7 @@ static uint64_t find_or_make(fcu_call *call)
     uint64_t handle = fcu_find(FCU_HANDLE_INTERNAL, call->context);
     fcu_staging *staging = handle ? NULL : fcu_calloc(1, sizeof *staging);
     if (staging) {
-        staging->attachment.drop = drop_staging;
+        staging->attachment.drop = fcu_free_attachment;
         fcu_creation creation = {.kind = FCU_HANDLE_INTERNAL,
                                  .native = call->context,
                                  .owner = call->context,
