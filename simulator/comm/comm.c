@@ -7,10 +7,11 @@
 
 #include "../memory/allocation.h"
 
-enum { MOST_RANKS = 256 };
+enum { MOST_RANKS = 256, CLOSING_NAP_NS = 10000000 };
 
 _Atomic int sim_nccl_release = 22809;
 
+static fcu_nccl_comm open_comms; /* under sim_lock */
 static pthread_mutex_t warning_lock = PTHREAD_MUTEX_INITIALIZER;
 static char warning[SIM_LOG_LINE_SIZE];
 
@@ -77,6 +78,11 @@ static fcu_nccl_comm comm_new(CUcontext context, uint64_t name, int size, int ra
     for (SimPeer *peer = comm->peers; peer < comm->peers + size; peer++)
         for (int lane = 0; lane < SIM_LANES; lane++)
             peer->in[lane] = peer->out[lane] = -1;
+    pthread_mutex_lock(&sim_lock);
+    comm->fatal_reset[context->device->ordinal] = context->device->primary_resets + 1;
+    comm->next_open = open_comms;
+    open_comms = comm;
+    pthread_mutex_unlock(&sim_lock);
     return comm;
 }
 
@@ -183,6 +189,24 @@ int ncclCommGetAsyncError(fcu_nccl_comm comm, int *error)
 
 _Atomic uint64_t sim_nccl_closing_ns, sim_nccl_closings;
 
+static void clean_up(fcu_nccl_comm comm)
+{
+    fcu_nccl_comm *link = &open_comms;
+    while (*link != comm)
+        link = &(*link)->next_open;
+    *link = comm->next_open;
+    fcu_nccl_comm heir = open_comms;
+    while (heir && heir->name != comm->name)
+        heir = heir->next_open;
+    for (int device = 0; device < SIM_MAX_DEVICES; device++) {
+        uint64_t fatal = comm->fatal_reset[device];
+        if (fatal && heir)
+            heir->fatal_reset[device] = fatal;
+        else if (fatal && sim_devices[device].primary_resets >= fatal)
+            sim_crash("a communicator is freed in a context that has been reset");
+    }
+}
+
 int ncclCommDestroy(fcu_nccl_comm comm)
 {
     if (comm->visitors)
@@ -192,8 +216,13 @@ int ncclCommDestroy(fcu_nccl_comm comm)
     sim_work_release(comm->latest);
     comm->latest = NULL;
     pthread_mutex_unlock(&sim_lock);
-    if (sim_nccl_closing_ns)
-        sim_sleep_ns(sim_nccl_closing_ns);
+    while (comm->captured)
+        sim_sleep_ns(CLOSING_NAP_NS);
+    for (uint64_t slept = 0; slept < sim_nccl_closing_ns; slept += CLOSING_NAP_NS)
+        sim_sleep_ns(CLOSING_NAP_NS);
+    pthread_mutex_lock(&sim_lock);
+    clean_up(comm);
+    pthread_mutex_unlock(&sim_lock);
     sim_comm_release(comm);
     sim_nccl_closings++;
     return 0;

@@ -39,6 +39,7 @@ struct ncclComm {
     _Atomic size_t references;
     _Atomic bool is_aborted;
     _Atomic size_t visitors; /* threads that are in a call which waits for other ranks */
+    _Atomic size_t captured; /* its operations that graphs have */
     _Atomic int error;
     uint64_t name;
     int rank, size, splits;
@@ -50,6 +51,11 @@ struct ncclComm {
     SimWork *latest;
     CUgraphNode latest_node;
     cuuint64_t latest_capture;
+
+    /* The last rank in a process cleans up for the others. For each device that it then touches, this has the number
+       of the first reset which is fatal. */
+    uint64_t fatal_reset[SIM_MAX_DEVICES];
+    fcu_nccl_comm next_open;
 };
 
 /* Sets the text of ncclGetLastError, and returns `result`. */

@@ -20,6 +20,7 @@ typedef struct {
     fcu_nccl_comm comm;
     CUstream stream;
     SIM_LIST(Step) steps;
+    bool is_captured;
 } Batch;
 
 typedef SIM_LIST(SimTransfer) Transfers;
@@ -129,6 +130,7 @@ static CUresult run_batch(SimOperation *operation, CUresult fault)
 static void finalize_batch(SimOperation *operation)
 {
     Batch *batch = (Batch *)operation;
+    batch->comm->captured -= batch->is_captured;
     sim_comm_release(batch->comm);
     free(batch->steps.items);
 }
@@ -173,6 +175,8 @@ static void capture(Batch *batch)
         SIM_APPEND(frontier->nodes, comm->latest_node);
         SIM_APPEND(frontier->edges, (CUgraphEdgeData){0});
     }
+    batch->is_captured = true;
+    comm->captured++;
     sim_capture_add(stream, &batch->as_node.operation);
     comm->latest_capture = sim_capture_id(stream);
     comm->latest_node = frontier->nodes.count ? frontier->nodes.items[0] : NULL; /* none if a recapture differs */
@@ -246,7 +250,7 @@ static Batch *batch_for(fcu_nccl_comm comm, CUstream stream)
         if (group.batches.items[i]->comm == comm && group.batches.items[i]->stream == stream)
             return group.batches.items[i];
     Batch *batch = sim_operation_new(&type, sizeof *batch);
-    *batch = (Batch){{batch->as_node.operation, exchange, batch}, comm, stream, {0}};
+    *batch = (Batch){{batch->as_node.operation, exchange, batch}, comm, stream, {0}, false};
     comm->references++;
     SIM_APPEND(group.batches, batch);
     return batch;

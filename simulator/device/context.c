@@ -280,6 +280,7 @@ SIM_MODEL(cuDevicePrimaryCtxReset, 11000, CUdevice ordinal)
     CUcontext primary;
     SIM_TRY(primary_of(ordinal, &primary));
     deactivate(primary);
+    primary->device->primary_resets++;
     return CUDA_SUCCESS;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     _Atomic CUresult fault; /* sticky */
     char fault_message[SIM_LOG_LINE_SIZE];
     CUcontext primary;
-    uint64_t primary_retains;
+    uint64_t primary_retains, primary_resets;
 } SimDevice;
 
 typedef struct SimQueue SimQueue;

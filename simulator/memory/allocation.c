@@ -70,7 +70,7 @@ CUresult sim_check_range(CUdeviceptr address, size_t size)
         return sim_log(CUDA_ERROR_INVALID_VALUE, "Address 0x%llx is not in an allocation", address);
     while (allocation->physical) {
         const SimAllocation *next = sim_allocation_at(allocation->base + allocation->size);
-        if (!allocation->access.of_device[allocation->device->ordinal])
+        if (!allocation->access.of_device[allocation->device->ordinal] && !allocation->access.of_host)
             return sim_log(CUDA_ERROR_INVALID_VALUE, "The mapping at 0x%llx allows no access", allocation->base);
         if (!next || !next->physical || size <= next->base - address)
             break;
@@ -86,6 +86,11 @@ CUresult sim_check_device_location(const CUmemLocation *location)
     SimDevice *device;
     SIM_REQUIRE(location && location->type == CU_MEM_LOCATION_TYPE_DEVICE);
     return sim_device(location->id, &device);
+}
+
+bool sim_is_host_node(const CUmemLocation *location)
+{
+    return location && location->type == CU_MEM_LOCATION_TYPE_HOST_NUMA && !location->id;
 }
 
 CUresult sim_set_access(SimAccess *access, const CUmemAccessDesc *list, size_t count)
@@ -105,7 +110,7 @@ static bool is_host(SimMemoryType type)
 
 bool sim_allocation_is_host(const SimAllocation *allocation)
 {
-    return is_host(allocation->type);
+    return is_host(allocation->type) || allocation->is_mapped_on_host;
 }
 
 static uint64_t *usage(SimMemoryType type, SimDevice *device)

@@ -15,7 +15,7 @@ typedef enum {
 } SimMemoryType;
 
 typedef struct {
-    CUmemAccess_flags of_device[SIM_MAX_DEVICES];
+    CUmemAccess_flags of_device[SIM_MAX_DEVICES], of_host;
 } SimAccess;
 
 typedef struct {
@@ -44,6 +44,7 @@ struct SimAllocation {
     CUmemoryPool pool;              /* NULL for a graph's memory too */
     SimPhysical *physical;          /* with `access`, of a mapping */
     SimAccess access;
+    bool is_mapped_on_host;
     SimAdvice advice;
     SimAllocation *lower, *higher;
 };
@@ -81,6 +82,8 @@ void sim_memory_retire(const SimAllocation *allocation);
 void sim_memory_written(const void *memory, size_t size);
 
 CUresult sim_check_device_location(const CUmemLocation *location);
+/* The one NUMA node, for virtual memory. */
+bool sim_is_host_node(const CUmemLocation *location);
 CUresult sim_set_access(SimAccess *access, const CUmemAccessDesc *list, size_t count);
 
 #endif

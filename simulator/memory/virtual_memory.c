@@ -51,7 +51,7 @@ SIM_MODEL(cuMemGetAllocationGranularity, 10020, size_t *granularity, const CUmem
     SIM_REQUIRE(granularity && properties && properties->type == CU_MEM_ALLOCATION_TYPE_PINNED &&
                 option <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
     *granularity = GRANULARITY;
-    return sim_check_device_location(&properties->location);
+    return sim_is_host_node(&properties->location) ? CUDA_SUCCESS : sim_check_device_location(&properties->location);
 }
 
 SIM_MODEL(cuMemCreate, 10020, CUmemGenericAllocationHandle *handle, size_t size, const CUmemAllocationProp *properties,
@@ -131,7 +131,9 @@ SIM_MODEL(cuMemMap, 10020, CUdeviceptr address, size_t size, size_t offset, CUme
     if (physical->bytes)
         memcpy(sim_pointer(address), physical->bytes, size);
     struct CUctx_st of_device = {.device = &sim_devices[physical->properties.location.id]};
-    sim_allocation_adopt(sim_pointer(address), SIM_MEMORY_MAPPED, size, &of_device, NULL)->physical = physical;
+    SimAllocation *mapping = sim_allocation_adopt(sim_pointer(address), SIM_MEMORY_MAPPED, size, &of_device, NULL);
+    mapping->physical = physical;
+    mapping->is_mapped_on_host = sim_is_host_node(&physical->properties.location);
     return CUDA_SUCCESS;
 }
 
@@ -163,9 +165,17 @@ SIM_MODEL(cuMemUnmap, 10020, CUdeviceptr address, size_t size)
 SIM_MODEL(cuMemSetAccess, 10020, CUdeviceptr address, size_t size, const CUmemAccessDesc *list, size_t count)
 {
     SIM_TRY(check_whole_mappings(address, size));
+    SIM_REQUIRE(list && count);
     for (size_t done = 0; done < size;) {
         SimAllocation *mapping = sim_allocation_at(address + done);
-        SIM_TRY(sim_set_access(&mapping->access, list, count));
+        SimAccess access = mapping->access;
+        for (const CUmemAccessDesc *each = list; each < list + count; each++) {
+            if (mapping->is_mapped_on_host && sim_is_host_node(&each->location))
+                access.of_host = each->flags;
+            else
+                SIM_TRY(sim_set_access(&access, each, 1));
+        }
+        mapping->access = access;
         done += mapping->size;
     }
     return CUDA_SUCCESS;
@@ -175,7 +185,8 @@ SIM_MODEL(cuMemGetAccess, 10020, unsigned long long *flags, const CUmemLocation 
 {
     const SimAllocation *mapping = sim_allocation_at(address);
     SIM_REQUIRE(flags && mapping && mapping->physical);
-    SIM_TRY(sim_check_device_location(location));
-    *flags = mapping->access.of_device[location->id];
+    bool is_host = sim_is_host_node(location);
+    SIM_TRY(is_host ? CUDA_SUCCESS : sim_check_device_location(location));
+    *flags = is_host ? mapping->access.of_host : mapping->access.of_device[location->id];
     return CUDA_SUCCESS;
 }

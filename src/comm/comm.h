@@ -4,6 +4,7 @@
 #ifndef FCU_COMM_COMM_H
 #define FCU_COMM_COMM_H
 
+#include "comm/footing.h"
 #include "comm/library.h"
 #include "heap/block.h"
 
@@ -14,6 +15,7 @@ typedef struct fcu_comm {
     _Atomic size_t references;
     uint64_t handle, timeout_ns;
     CUdevice device;
+    fcu_footing footing;
     fcu_object *context; /* the keeper holds these two for as long as anyone can have a turn */
     fcu_streams *streams;
     _Atomic fcu_nccl_comm native; /* NCCL sets it while it joins, so that it can be aborted */
@@ -23,7 +25,7 @@ typedef struct fcu_comm {
     _Atomic bool has_joined;
     _Atomic bool has_failed;   /* set under fcu_order_lock, after the reason */
     _Atomic bool is_abandoned; /* by fcuCommAbort, so the program expects no results */
-    _Atomic bool is_closed;    /* NCCL has let go of it */
+    _Atomic bool is_closed;    /* NCCL has let go of it, or has been left with it for good */
     _Atomic uint64_t visits;   /* odd while a thread is in NCCL */
     _Atomic size_t graphs;
     _Atomic bool has_dropped_registrations;

@@ -193,14 +193,16 @@ static bool make_comm(fcu_call *call, fcu_object *context, joining *join, int32_
     fcu_comm *comm = fcu_malloc(sizeof *comm);
     if (!comm)
         return fcu_fail_out_of_memory(call);
-    *comm = (fcu_comm){.attachment = {drop_comm},
-                       .references = 2,
-                       .timeout_ns = timeout_ns ? timeout_ns : DEFAULT_COMM_TIMEOUT_NS,
-                       .device = device,
-                       .context = context,
-                       .rank = rank,
-                       .size = size,
-                       .is_taken = true};
+    *comm =
+        (fcu_comm){.attachment = {drop_comm},
+                   .references = 2,
+                   .timeout_ns = timeout_ns ? timeout_ns : DEFAULT_COMM_TIMEOUT_NS,
+                   .device = device,
+                   .footing = fcu_take_footing(device, context->native, (join->parent ? join->parent->size : size) > 1),
+                   .context = context,
+                   .rank = rank,
+                   .size = size,
+                   .is_taken = true};
     join->comm = comm;
     fcu_comm_close_first_at_exit(false);
     fcu_creation creation = {

@@ -13,7 +13,7 @@
 #define LEAVING_NCCL_NS UINT64_C(200000000)   /* a call that stays longer is stuck there, and only an abort ends it */
 #define WORK_AT_EXIT_NS UINT64_C(5000000000)  /* in place of a longer timeout */
 #define CLOSING_NCCL_NS UINT64_C(10000000000) /* for NCCL's destruction, which may wait for other ranks */
-#define BEFORE_GRAPHS_NS UINT64_C(2000000000) /* what closing takes, apart from its wait for graphs */
+#define GRAPHS_ENDING_NS UINT64_C(1000000000) /* for graphs that a reset or an exit finds on their way out */
 
 static void keeper_nap(uint64_t nanoseconds)
 {
@@ -137,24 +137,38 @@ static bool let_caller_leave(fcu_comm *comm)
     return true;
 }
 
-static void *end_closing(fcu_comm *comm)
+/* NCCL would wait for them too, but could then not be kept from waking up in a context that has been reset. */
+static bool outlast_graphs(const fcu_comm *comm)
 {
+    for (stall_clock clock = {0}; comm->graphs; keeper_nap(KEEPER_NAP_NS))
+        if (stalled_for(&clock, is_hurried(comm), 0, fcu_now()) >= GRAPHS_ENDING_NS ||
+            fcu_footing_is_lost(&comm->footing))
+            return false;
+    return true;
+}
+
+static void *clean_up_in_nccl(fcu_comm *comm, bool was_aborted)
+{
+    if (outlast_graphs(comm)) {
+        fcu_cleanup_begin();
+        if (!fcu_footing_is_lost(&comm->footing))
+            (void)(was_aborted ? fcu_nccl.GroupEnd() : fcu_nccl.CommDestroy(comm->native));
+        fcu_cleanup_end();
+    }
+    fcu_count_cleaners(comm->device, -1);
     comm->is_closed = true;
     fcu_comm_release(comm);
     return fcu_end_own_thread();
 }
 
-/* It waits until the communicator's graphs are destroyed. So does an abort, which stops its kernels first. */
 static void *destroy_in_nccl(void *value)
 {
-    fcu_comm *comm = value;
     fcu_relax_thread();
-    (void)fcu_nccl.CommDestroy(comm->native);
-    return end_closing(comm);
+    return clean_up_in_nccl(value, false);
 }
 
-/* An abort tells a thread that is in NCCL to leave, and frees what that thread is using. A group holds the second part
-   back until its end. */
+/* An abort stops its kernels and tells a thread that is in NCCL to leave, and then frees what that thread is using. A
+   group holds the second part back until its end. */
 static void *abort_in_nccl(void *value)
 {
     fcu_comm *comm = value;
@@ -163,8 +177,7 @@ static void *abort_in_nccl(void *value)
     (void)fcu_nccl.CommAbort(comm->native);
     while (comm->visits % 2)
         keeper_nap(KEEPER_NAP_NS / 10);
-    (void)fcu_nccl.GroupEnd();
-    return end_closing(comm);
+    return clean_up_in_nccl(comm, true);
 }
 
 static bool closing_is_sure_to_end(const fcu_comm *comm, bool is_in_order)
@@ -179,6 +192,7 @@ static bool close_comm(fcu_comm *comm, bool is_in_order)
         (is_in_order && comm->graphs && fcu_comms_are_exiting))
         return false;
     fcu_comm_keep(comm);
+    fcu_count_cleaners(comm->device, 1);
     fcu_keepers_sure_to_end += closing_is_sure_to_end(comm, is_in_order);
     while (!fcu_thread_start(is_in_order ? destroy_in_nccl : abort_in_nccl, comm))
         keeper_nap(KEEPER_NAP_NS);
@@ -187,13 +201,10 @@ static bool close_comm(fcu_comm *comm, bool is_in_order)
     return true;
 }
 
-/* For the exit's sake. A thread that waits for graphs soon falls asleep, though the count may also be of graphs that
-   have just been destroyed. */
+/* For the exit's sake. */
 static void outlast_closing(const fcu_comm *comm, bool is_in_order)
 {
-    stall_clock clock = {0};
-    while (!comm->is_closed &&
-           stalled_for(&clock, fcu_comms_are_exiting && comm->graphs, 0, fcu_now()) < BEFORE_GRAPHS_NS)
+    while (!comm->is_closed)
         keeper_nap(KEEPER_NAP_NS);
     fcu_keepers_sure_to_end -= closing_is_sure_to_end(comm, is_in_order);
 }

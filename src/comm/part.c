@@ -15,9 +15,8 @@ static bool watch_graph_launch(fcu_call *call, fcu_block *block, fcu_stream *str
     return fcu_comm_note_work(comm, stream, stream->issued) || fcu_comm_refuse(call, comm);
 }
 
-static void leave_graphs(fcu_block *block, bool abandoned)
+static void leave_graphs(fcu_block *block)
 {
-    (void)abandoned;
     fcu_comm *comm = ((comm_in_graph *)block)->comm;
     comm->graphs--;
     fcu_comm_release(comm);
@@ -34,7 +33,7 @@ static fcu_block *stand_in_for(fcu_job *job, fcu_comm *comm)
         ((comm_in_graph *)block)->comm = fcu_comm_keep(comm);
         comm->graphs++;
         block->after_launch = watch_graph_launch;
-        block->end = leave_graphs;
+        block->when_freed = leave_graphs;
     }
     return block;
 }

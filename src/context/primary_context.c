@@ -3,10 +3,11 @@
 #include "context/primary_context.h"
 
 #include "context/calls.gen.h"
+#include "context/resets.h"
 #include "handles/ties.h"
 #include "os/process.h"
 
-enum { MAX_DEVICES = 1024, POLL_NANOSECONDS = 100000 };
+enum { POLL_NANOSECONDS = 100000 };
 
 typedef struct {
     CUcontext _Atomic native; /* the same for as long as the process lives */
@@ -17,7 +18,7 @@ typedef struct {
     uint32_t green_retains;        /* those of the live handle's retains that green contexts hold */
 } primary;
 
-static primary primaries[MAX_DEVICES];
+static primary primaries[FCU_MAX_DEVICES];
 static fcu_mutex primaries_lock = FCU_MUTEX_INIT;
 static _Atomic bool holders_are_given_up;
 
@@ -37,7 +38,7 @@ static CUresult release(fcu_object *context)
 
 bool fcu_primary_spare(const fcu_object *object)
 {
-    for (primary *each = primaries; object->kind == FCU_HANDLE_CONTEXT && each < primaries + MAX_DEVICES; each++) {
+    for (primary *each = primaries; object->kind == FCU_HANDLE_CONTEXT && each < primaries + FCU_MAX_DEVICES; each++) {
         if (each->native == object->native) {
             each->is_spared = true;
             return true;
@@ -49,7 +50,7 @@ bool fcu_primary_spare(const fcu_object *object)
 static CUresult reset(fcu_object *context)
 {
     CUdevice device = device_of(context);
-    CUresult status = primaries[device].is_spared ? CUDA_ERROR_ILLEGAL_STATE : FCU_TRY(DevicePrimaryCtxReset, device);
+    CUresult status = primaries[device].is_spared ? CUDA_ERROR_ILLEGAL_STATE : fcu_reset_natively(device);
     if (fcu_retains(context))
         (void)release(context);
     primaries[device].resetting = false;
@@ -68,14 +69,14 @@ void fcu_primary_give_up_on_holders(void)
 
 bool fcu_primary_reset_is_wanted(CUdevice device)
 {
-    return primaries[device].resets_wanted;
+    return primaries[device].resets_wanted || fcu_reset_is_waiting(device);
 }
 
 static bool check_device(fcu_call *call, CUdevice device)
 {
     int count = 0;
     return FCU_DRIVER(call, DeviceGetCount, &count) &&
-           ((device >= 0 && device < count && device < MAX_DEVICES) ||
+           ((device >= 0 && device < count && device < FCU_MAX_DEVICES) ||
             fcu_fail(call, FCU_ERROR_INVALID_DEVICE, "device is %d, and the ordinals here run from 0 to %d.", device,
                      count - 1));
 }
@@ -217,7 +218,7 @@ static bool start_reset(fcu_call *call, CUdevice device)
         pause_unlocked(call, device);
     fcu_object *context = pin_primary(call, device);
     if (!context)
-        return FCU_DRIVER(call, DevicePrimaryCtxReset, device);
+        return fcu_check(call, fcu_reset_natively(device));
     state->resetting = true;
     if (fcu_retire(call, context, reset)) {
         state->retains_before_reset += fcu_retains(context) - state->green_retains;
@@ -226,7 +227,7 @@ static bool start_reset(fcu_call *call, CUdevice device)
         return true;
     }
     state->resetting = false;
-    return FCU_DRIVER(call, DevicePrimaryCtxReset, device);
+    return fcu_check(call, fcu_reset_natively(device));
 }
 
 bool fcu_do_DevicePrimaryCtxReset(fcu_call *call, CUdevice device)

@@ -1,4 +1,5 @@
-/* Standing in for the driver's calls that end memory, so that each counts, whichever part of flatcu makes it. */
+/* Standing in for the driver's calls that end memory or access to it, so that each counts, whichever part of flatcu
+ * makes it. */
 #include "driver/frees.h"
 
 #include "driver/journal.h"
@@ -42,6 +43,8 @@ static void count_free(uint16_t slot)
     X(MemFreeHost, (void *address), (address), EVERY_ADDRESS_SLOT) \
     X(MemHostUnregister, (void *address), (address), EVERY_ADDRESS_SLOT) \
     X(MemUnmap, (CUdeviceptr address, size_t bytes), (address, bytes), EVERY_ADDRESS_SLOT) \
+    X(MemSetAccess, (CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t count), \
+      (address, bytes, access, count), EVERY_ADDRESS_SLOT) \
     X(IpcCloseMemHandle, (CUdeviceptr address), (address), EVERY_ADDRESS_SLOT) \
     X(ModuleUnload, (CUmodule module), (module), EVERY_ADDRESS_SLOT) \
     X(LibraryUnload, (CUlibrary library), (library), EVERY_ADDRESS_SLOT) \

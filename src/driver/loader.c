@@ -2,6 +2,7 @@
 
 #include "driver/entries.h"
 #include "driver/frees.h"
+#include "driver/host_mappings.h"
 #include "driver/journal.h"
 #include "driver/log.h"
 #include "driver/symbols.h"
@@ -170,6 +171,7 @@ static void start_driver(void)
 {
     fcu_journal_watch_driver();
     fcu_frees_watch_driver();
+    fcu_host_mappings_watch_driver();
     if (fcu_tracing() && fcu_watch_traced_driver)
         fcu_watch_traced_driver();
     fcu_log_listen();

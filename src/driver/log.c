@@ -1,7 +1,7 @@
 #include "driver/log.h"
 
-#include "driver/entries.h"
-
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 _Thread_local fcu_log fcu_thread_log;
@@ -37,6 +37,19 @@ static void CUDA_CB keep_line(void *unused, CUlogLevel level, char *line, size_t
     size_t kept = length < room ? length : room;
     memcpy(log->text + log->length, line, kept);
     log->length += kept;
+    log->is_refusal = false;
+}
+
+CUresult fcu_log_refusal(CUresult status, const char *format, ...)
+{
+    fcu_log *log = &fcu_thread_log;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(log->text, sizeof log->text, format, arguments);
+    va_end(arguments);
+    log->length = strlen(log->text);
+    log->is_refusal = true;
+    return status;
 }
 
 void fcu_log_listen(void)

@@ -18,6 +18,16 @@ static inline unsigned long long fcu_buffer_id_at(CUdeviceptr address)
     return id;
 }
 
+/* 0 where there is none, and before driver 11.7. One mapping may hold many small allocations. */
+static inline CUdeviceptr fcu_end_of_mapping_at(CUdeviceptr address)
+{
+    CUdeviceptr start = 0;
+    size_t bytes = 0;
+    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, &start, address);
+    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MAPPING_SIZE, &bytes, address);
+    return start <= address && address - start < bytes ? start + bytes : 0;
+}
+
 /* NULL for other memory. */
 static inline CUmemoryPool fcu_pool_at(CUdeviceptr address)
 {

@@ -1,5 +1,6 @@
 /* The memory that an executable graph copies, allocates and frees, where the driver would crash if it were missing. */
 #include "driver/frees.h"
+#include "driver/host_mappings.h"
 #include "driver/pointer.h"
 #include "graph/exec.h"
 #include "handles/lifetime.h"
@@ -24,7 +25,8 @@ bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use)
     void *answers[] = {&buffer, &start};
     CUresult status = FCU_TRY(PointerGetAttributes, 2, asked, answers, use->address);
     use->free_slot = fcu_free_slot_of(start);
-    return status != CUDA_SUCCESS || (buffer && !fcu_is_free_queued(start)) ||
+    return status != CUDA_SUCCESS ||
+           (buffer && !fcu_is_free_queued(start) && !fcu_is_shut_host_mapping(use->address)) ||
            is_allocated_by_a_node(&state->by_node, use->address);
 }
 

@@ -3,6 +3,7 @@
 #include "graph/calls.gen.h"
 
 #include "buffer/recording.h"
+#include "driver/host_mappings.h"
 #include "graph/capture.h"
 #include "graph/exec.h"
 #include "memory/batch.h"
@@ -60,7 +61,8 @@ static bool check_copies(fcu_call *call, const CUDA_MEMCPY_BATCH_NODE_PARAMS *ba
         return fcu_fail(call, FCU_ERROR_INVALID_VALUE, "one of the FCU_OPT_MEMCPY_BATCH_NODE_ lists is empty.");
     return fcu_check_sizes(call, batch->sizes, batch->count, "one of FCU_OPT_MEMCPY_BATCH_NODE_SIZES") &&
            fcu_check_starts(call, batch->attrsIdxs, batch->numAttrs, batch->count,
-                            "FCU_OPT_MEMCPY_BATCH_NODE_ATTRS_IDXS");
+                            "FCU_OPT_MEMCPY_BATCH_NODE_ATTRS_IDXS") &&
+           fcu_check(call, fcu_check_batch_access(batch->dsts, batch->srcs, batch->sizes, batch->count));
 }
 
 static bool default_context(const fcu_call *call, CUcontext *context)
@@ -78,7 +80,8 @@ static bool prepare(fcu_call *call, fcu_token_keeper keeper, fcu_node_params *pa
     case CU_GRAPH_NODE_TYPE_KERNEL:
         return fcu_prepare_kernel_node(call, params);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-        return default_context(call, &any->memcpy.copyCtx);
+        return default_context(call, &any->memcpy.copyCtx) &&
+               fcu_check(call, fcu_check_box_access(&any->memcpy.copyParams));
     case CU_GRAPH_NODE_TYPE_MEMSET:
         return default_context(call, &any->memset.ctx);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:

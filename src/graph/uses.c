@@ -1,6 +1,7 @@
 /* Lists of uses, and checking them. */
 #include "graph/uses.h"
 
+#include "driver/host_mappings.h"
 #include "handles/context.h"
 #include "os/memory.h"
 
@@ -83,6 +84,11 @@ void fcu_condense_uses(fcu_uses *uses)
 
 bool fcu_refuse_freed(fcu_call *call, const fcu_node_use *use)
 {
+    if (fcu_is_shut_host_mapping(use->address))
+        return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
+                        "node 0x%" PRIx64 " uses the mapped memory at 0x%" PRIx64
+                        ", which allows no access. Give it some with fcuMemSetAccess.",
+                        use->node, use->address);
     return fcu_fail(call, FCU_ERROR_INVALID_VALUE,
                     "node 0x%" PRIx64 " uses the memory at 0x%" PRIx64 ", which has been freed. Keep memory until "
                     "the graphs that use it are destroyed, or give the node new parameters.",

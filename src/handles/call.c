@@ -42,9 +42,13 @@ bool fcu_fail_in_driver(fcu_call *call, CUresult status)
         call->status = FCU_ERROR_NOT_READY;
         return false;
     }
-    fcu_fail(call, (int32_t)status, NULL);
-    if (fcu_thread_log.length)
-        fcu_explain(call, "The driver said: %.*s", (int)fcu_thread_log.length, fcu_thread_log.text);
+    const fcu_log *log = &fcu_thread_log;
+    if (log->length && log->is_refusal)
+        fcu_fail(call, (int32_t)status, "%s", log->text);
+    else
+        fcu_fail(call, (int32_t)status, NULL);
+    if (log->length && !log->is_refusal)
+        fcu_explain(call, "The driver said: %.*s", (int)log->length, log->text);
     fcu_log_clear();
     return false;
 }

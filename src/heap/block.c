@@ -20,6 +20,8 @@ fcu_block *fcu_block_new(fcu_call *call, fcu_heap *heap, fcu_memory_kind kind, s
 
 FCU_NOINLINE void fcu_block_free(fcu_block *block)
 {
+    if (block->when_freed)
+        block->when_freed(block);
     fcu_index_remove(block);
     fcu_history_clear(&block->history);
     fcu_heap_release(block->heap);

@@ -102,6 +102,9 @@ struct fcu_block {
     /* Runs for a foreign block, with no lock, once its work is over. With `abandoned`, the driver is out of reach. */
     void (*end)(fcu_block *block, bool abandoned);
 
+    /* Runs as its last reference goes, which a graph may keep past the end of its heap. */
+    void (*when_freed)(fcu_block *block);
+
     /* Runs after a graph that has the block was launched on a stream. False after recording a failure. */
     bool (*after_launch)(fcu_call *call, fcu_block *block, fcu_stream *stream);
 

@@ -140,6 +140,17 @@ bool fcu_do_MemImportFromShareableHandle(fcu_call *call, uint64_t *allocation, c
            fcu_adopt_allocation(call, native, allocation);
 }
 
+/* Over a pool's memory, the driver follows a range into the void. */
+static bool need_mapped_range(fcu_call *call, CUdeviceptr address, size_t bytes)
+{
+    CUdeviceptr end = address;
+    for (CUdeviceptr next = 0; end - address < bytes && (next = fcu_end_of_mapping_at(end));)
+        end = next;
+    return bytes <= end - address ||
+           fcu_fail(call, FCU_ERROR_INVALID_VALUE, "bytes is %zu, and only %llu have memory from address 0x%llx on.",
+                    bytes, end - address, address);
+}
+
 bool fcu_do_MemGetHandleForAddressRange(fcu_call *call, void *room, uint64_t size, CUdeviceptr address, size_t bytes,
                                         CUmemRangeHandleType type, unsigned long long flags)
 {
@@ -153,7 +164,8 @@ bool fcu_do_MemGetHandleForAddressRange(fcu_call *call, void *room, uint64_t siz
     if (is_managed)
         return fcu_fail(call, FCU_ERROR_INVALID_VALUE, "the memory is managed, and so has no fixed pages to export.");
     shareable_handle handle;
-    return (!flags || fcu_need_version(call, "a value of flags other than 0", 12080)) &&
+    return need_mapped_range(call, address, bytes) &&
+           (!flags || fcu_need_version(call, "a value of flags other than 0", 12080)) &&
            prepare_export(call, &handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, room, size) &&
            FCU_DRIVER(call, MemGetHandleForAddressRange, &handle.as, address, bytes, type, flags) &&
            hand_over(&handle, room);

@@ -1,6 +1,7 @@
 /* Under a trace, standing in for the driver's copies and fills, whichever part of flatcu makes them. */
 #include "timeline/copies.h"
 
+#include "driver/copy_entries.h"
 #include "driver/pointer.h"
 #include "handles/call.h"
 #include "timeline/timeline.h"
@@ -41,59 +42,42 @@ static uint64_t bytes_of_boxes(const CUDA_MEMCPY3D_BATCH_OP *boxes, size_t count
 
 #define A_BATCH(size) ((fcu_work){"copy", "batch of copies", .bytes = (size)})
 #define A_COPY(from_host, to_host, size) ((fcu_work){"copy", copy_name(from_host, to_host), .bytes = (size)})
-#define A_FILL(size) ((fcu_work){"fill", "fill", .bytes = (size)})
-#define ANY_COPY A_COPY(is_on_host(CU_MEMORYTYPE_UNIFIED, from), is_on_host(CU_MEMORYTYPE_UNIFIED, to), bytes)
-#define SHAPED_COPY(depth)                                                                                             \
+#define A_SHAPED_COPY(depth)                                                                                           \
     A_COPY(is_on_host(copy->srcMemoryType, copy->srcDevice), is_on_host(copy->dstMemoryType, copy->dstDevice),         \
            copy->WidthInBytes * copy->Height * (depth))
 
-/* Each of these has a form for stream 0, and one with Async in its name and a stream at the end. */
-// clang-format off
-#define TIMED(X) \
-    X(Memcpy, (CUdeviceptr to, CUdeviceptr from, size_t bytes), (to, from, bytes), ANY_COPY) \
-    X(MemcpyHtoD, (CUdeviceptr to, const void *from, size_t bytes), (to, from, bytes), A_COPY(true, false, bytes)) \
-    X(MemcpyDtoH, (void *to, CUdeviceptr from, size_t bytes), (to, from, bytes), A_COPY(false, true, bytes)) \
-    X(MemcpyDtoD, (CUdeviceptr to, CUdeviceptr from, size_t bytes), (to, from, bytes), A_COPY(false, false, bytes)) \
-    X(MemcpyPeer, (CUdeviceptr to, CUcontext there, CUdeviceptr from, CUcontext here, size_t bytes), \
-      (to, there, from, here, bytes), A_COPY(false, false, bytes)) \
-    X(MemcpyHtoA, (CUarray to, size_t at, const void *from, size_t bytes), (to, at, from, bytes), A_COPY(true, false, bytes)) \
-    X(MemcpyAtoH, (void *to, CUarray from, size_t at, size_t bytes), (to, from, at, bytes), A_COPY(false, true, bytes)) \
-    X(Memcpy2D, (const CUDA_MEMCPY2D *copy), (copy), SHAPED_COPY(1)) \
-    X(Memcpy3D, (const CUDA_MEMCPY3D *copy), (copy), SHAPED_COPY(copy->Depth)) \
-    X(Memcpy3DPeer, (const CUDA_MEMCPY3D_PEER *copy), (copy), SHAPED_COPY(copy->Depth)) \
-    X(MemsetD8, (CUdeviceptr to, unsigned char value, size_t count), (to, value, count), A_FILL(count)) \
-    X(MemsetD16, (CUdeviceptr to, unsigned short value, size_t count), (to, value, count), A_FILL(2 * count)) \
-    X(MemsetD32, (CUdeviceptr to, unsigned int value, size_t count), (to, value, count), A_FILL(4 * count)) \
-    X(MemsetD2D8, (CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height), \
-      (to, pitch, value, width, height), A_FILL(width * height)) \
-    X(MemsetD2D16, (CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height), \
-      (to, pitch, value, width, height), A_FILL(2 * width * height)) \
-    X(MemsetD2D32, (CUdeviceptr to, size_t pitch, unsigned int value, size_t width, size_t height), \
-      (to, pitch, value, width, height), A_FILL(4 * width * height))
+#define WORK_OF_ANY_COPY A_COPY(is_on_host(CU_MEMORYTYPE_UNIFIED, from), is_on_host(CU_MEMORYTYPE_UNIFIED, to), bytes)
+#define WORK_OF_BATCH_OF_ONE WORK_OF_ANY_COPY
+#define WORK_OF_HOST_TO_DEVICE A_COPY(true, false, bytes)
+#define WORK_OF_HOST_TO_ARRAY WORK_OF_HOST_TO_DEVICE
+#define WORK_OF_DEVICE_TO_HOST A_COPY(false, true, bytes)
+#define WORK_OF_ARRAY_TO_HOST WORK_OF_DEVICE_TO_HOST
+#define WORK_OF_DEVICE_TO_DEVICE A_COPY(false, false, bytes)
+#define WORK_OF_ARRAY_TO_DEVICE WORK_OF_DEVICE_TO_DEVICE
+#define WORK_OF_DEVICE_TO_ARRAY WORK_OF_DEVICE_TO_DEVICE
+#define WORK_OF_RECTANGLE A_SHAPED_COPY(1)
+#define WORK_OF_BOX A_SHAPED_COPY(copy->Depth)
+#define WORK_OF_BATCH A_BATCH(sum_of_sizes(sizes, count))
+#define WORK_OF_BOXES(count) A_BATCH(bytes_of_boxes(boxes, count))
+#define WORK_OF_FILL(size) ((fcu_work){"fill", "fill", .bytes = (size)})
 
-/* These have one form, on the stream that follows the arguments. */
-#define TIMED_SINGLY(X) \
+// clang-format off
+#define TIMED_TWINS(X) \
+    FCU_TWIN_COPIES(X) \
+    X(MemsetD8, (CUdeviceptr to, unsigned char value, size_t count), (to, value, count), FILL(count)) \
+    X(MemsetD16, (CUdeviceptr to, unsigned short value, size_t count), (to, value, count), FILL(2 * count)) \
+    X(MemsetD32, (CUdeviceptr to, unsigned int value, size_t count), (to, value, count), FILL(4 * count)) \
+    X(MemsetD2D8, (CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height), \
+      (to, pitch, value, width, height), FILL(width * height)) \
+    X(MemsetD2D16, (CUdeviceptr to, size_t pitch, unsigned short value, size_t width, size_t height), \
+      (to, pitch, value, width, height), FILL(2 * width * height)) \
+    X(MemsetD2D32, (CUdeviceptr to, size_t pitch, unsigned int value, size_t width, size_t height), \
+      (to, pitch, value, width, height), FILL(4 * width * height))
+
+#define TIMED_ALONE(X) \
+    FCU_LONE_COPIES(X) \
     X(MemcpyAtoA, (CUarray to, size_t at, CUarray from, size_t start, size_t bytes), (to, at, from, start, bytes), NULL, \
-      A_COPY(false, false, bytes)) \
-    X(MemcpyAtoD, (CUdeviceptr to, CUarray from, size_t at, size_t bytes), (to, from, at, bytes), NULL, \
-      A_COPY(false, false, bytes)) \
-    X(MemcpyDtoA, (CUarray to, size_t at, CUdeviceptr from, size_t bytes), (to, at, from, bytes), NULL, \
-      A_COPY(false, false, bytes)) \
-    X(Memcpy2DUnaligned, (const CUDA_MEMCPY2D *copy), (copy), NULL, SHAPED_COPY(1)) \
-    X(MemcpyWithAttributesAsync, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUmemcpyAttributes *how, CUstream stream), \
-      (to, from, bytes, how, stream), stream, ANY_COPY) \
-    X(MemcpyBatchAsync_v12080, (ROWS, size_t *refused, CUstream stream), (ROW_NAMES, refused, stream), stream, \
-      A_BATCH(sum_of_sizes(sizes, count))) \
-    X(MemcpyBatchAsync_v13000, (ROWS, CUstream stream), (ROW_NAMES, stream), stream, A_BATCH(sum_of_sizes(sizes, count))) \
-    X(Memcpy3DBatchAsync_v12080, (size_t count, BOXES, size_t *refused, unsigned long long flags, CUstream stream), \
-      (count, boxes, refused, flags, stream), stream, A_BATCH(bytes_of_boxes(boxes, count))) \
-    X(Memcpy3DBatchAsync_v13000, (size_t count, BOXES, unsigned long long flags, CUstream stream), \
-      (count, boxes, flags, stream), stream, A_BATCH(bytes_of_boxes(boxes, count))) \
-    X(Memcpy3DWithAttributesAsync, (BOXES, unsigned long long flags, CUstream stream), (boxes, flags, stream), stream, \
-      A_BATCH(bytes_of_boxes(boxes, 1)))
-#define ROWS CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count, CUmemcpyAttributes *how, size_t *starts, size_t ways
-#define ROW_NAMES to, from, sizes, count, how, starts, ways
-#define BOXES CUDA_MEMCPY3D_BATCH_OP *boxes
+      DEVICE_TO_DEVICE)
 // clang-format on
 
 static fcu_piece *begin_in_current_context(CUstream stream)
@@ -103,22 +87,18 @@ static fcu_piece *begin_in_current_context(CUstream stream)
     return fcu_timeline_begin(context, stream);
 }
 
-#define UNWRAPPED(...) __VA_ARGS__
-#define DEFINE_TIMED_FORM(entry, parameters, arguments, stream, ...)                                                   \
+#define DEFINE_TIMED(entry, parameters, arguments, stream, form)                                                       \
     static CUresult timed_##entry parameters                                                                           \
     {                                                                                                                  \
-        fcu_work work = __VA_ARGS__;                                                                                   \
+        fcu_work work = WORK_OF_##form;                                                                                \
         fcu_piece *piece = begin_in_current_context(stream);                                                           \
         CUresult status = untimed_driver.entry arguments;                                                              \
         fcu_timeline_end(piece, status == CUDA_SUCCESS ? &work : NULL);                                                \
         return status;                                                                                                 \
     }
-#define DEFINE_TIMED(entry, parameters, arguments, ...)                                                                \
-    DEFINE_TIMED_FORM(entry, parameters, arguments, NULL, __VA_ARGS__)                                                 \
-    DEFINE_TIMED_FORM(entry##Async, (UNWRAPPED parameters, CUstream stream), (UNWRAPPED arguments, stream), stream,    \
-                      __VA_ARGS__)
-TIMED(DEFINE_TIMED)
-TIMED_SINGLY(DEFINE_TIMED_FORM)
+#define DEFINE_TIMED_TWINS(...) FCU_BOTH_TWINS(DEFINE_TIMED, __VA_ARGS__)
+TIMED_TWINS(DEFINE_TIMED_TWINS)
+TIMED_ALONE(DEFINE_TIMED)
 
 /* The time that the stream waits is no part of its next work. */
 static CUresult timed_wait(CUstream stream, CUevent event, unsigned int flags)
@@ -139,10 +119,10 @@ static void time_copies(void)
 {
     untimed_driver = fcu_driver;
 #define STAND_IN(entry, function) fcu_driver.entry = fcu_driver.entry ? (function) : NULL;
-#define INSTALL_TIMED_FORM(entry, ...) STAND_IN(entry, timed_##entry)
-#define INSTALL_TIMED(entry, ...) STAND_IN(entry, timed_##entry) STAND_IN(entry##Async, timed_##entry##Async)
-    TIMED(INSTALL_TIMED)
-    TIMED_SINGLY(INSTALL_TIMED_FORM)
+#define INSTALL_TIMED(entry, ...) STAND_IN(entry, timed_##entry)
+#define INSTALL_TIMED_TWINS(...) FCU_BOTH_TWINS(INSTALL_TIMED, __VA_ARGS__)
+    TIMED_TWINS(INSTALL_TIMED_TWINS)
+    TIMED_ALONE(INSTALL_TIMED)
     STAND_IN(StreamWaitEvent, timed_wait)
     STAND_IN(StreamDestroy, timed_stream_end)
 }

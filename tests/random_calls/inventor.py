@@ -88,7 +88,7 @@ class Inventor:
             return ["plus", base, self.chance.choice(offsets)] if base and self.odds(0.1) else base
         if role == "host_address":
             return ["host", 0]
-        plain = [each for each in self.stock.of_kind[role][-4:] if each.maker == "fcuMemAlloc"]
+        plain = [each for each in self.stock.of_kind[role][-4:] if each.maker in ("fcuMemAlloc", "fcuMemAddressReserve")]
         # A communicator's group keeps its addresses, and could be submitted after they have been freed.
         if plain and self.function["group"] != "comm" and self.odds(0.2):
             return ["allocated", self.chance.choice(plain).argument]

@@ -34,7 +34,6 @@ CHILD(exits_during_a_slow_abort)
         nanosleep(&(struct timespec){0, MILLISECONDS}, NULL);
     nanosleep(&(struct timespec){0, 50 * MILLISECONDS}, NULL);
     assert_ok(fcuGraphDestroy(graph));
-    assert_ok(fcuBufferTrim(context, FOREVER));
 }
 
 TEST(an_exit_waits_for_an_abort_that_has_outlasted_the_keepers_wait, .once = true)

@@ -199,6 +199,22 @@ TEST(a_range_becomes_a_dma_buf)
     close_descriptor(descriptor);
 }
 
+TEST(a_range_that_runs_past_its_memory_is_no_dma_buf)
+{
+    uint64_t pooled, stream = test_stream();
+    int32_t descriptor;
+    skip_unless_driver(12080);
+    assert_ok(fcuMemAllocAsync(&pooled, 65536, stream));
+    const uint64_t addresses[] = {pooled, device_memory(MEBIBYTE)};
+    const uint64_t sizes[] = {UINT64_C(1) << 46, UINT64_C(0x8000000080000000), -UINT64_C(65536)};
+    for (size_t i = 0; i < LENGTH(addresses) * LENGTH(sizes); i++)
+        assert_fails(FCU_ERROR_INVALID_VALUE,
+                     fcuMemGetHandleForAddressRange(test_context(), &descriptor, 4, addresses[i % 2], sizes[i / 2],
+                                                    FCU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 1),
+                     "have memory from");
+    assert_ok(fcuMemFreeAsync(pooled, stream));
+}
+
 TEST(a_managed_pools_memory_is_no_dma_buf)
 {
     uint64_t pool, address, stream = test_stream();
