@@ -933,6 +933,7 @@
 #define make_room make_room_in_memory_managed
 #include "memory/managed.c"
 #undef make_room
+#include "memory/peer_copy.c"
 #define answer answer_in_memory_pointer
 #define prepare prepare_in_memory_pointer
 #include "memory/pointer.c"

@@ -36,7 +36,7 @@ struct SimAllocation {
     CUcontext context; /* NULL for memory that outlives contexts */
     SimDevice *device;
     void *storage; /* freed with the allocation; NULL if the bytes are someone else's */
-    bool free_queued;
+    bool free_queued, is_being_freed;
     bool is_a_nodes, has_memory; /* a launch gives a node's allocation its memory, and a free only takes that away */
     bool sync_memops;
     bool from_kernel;

@@ -123,10 +123,19 @@ static CUresult copy_rectangle(const CUDA_MEMCPY2D *copy, CUstream stream, bool 
     return sim_copy_box(&(CUDA_MEMCPY3D){RECTANGLE_FIELDS(copy), .Depth = 1}, stream, synchronous);
 }
 
+static bool is_mapping(CUmemorytype type, CUdeviceptr address)
+{
+    const SimAllocation *allocation = sim_allocation_at(address);
+    return (type == CU_MEMORYTYPE_DEVICE || type == CU_MEMORYTYPE_UNIFIED) && allocation && allocation->physical;
+}
+
 static CUresult copy_to_peer(const CUDA_MEMCPY3D_PEER *copy, CUstream stream, bool synchronous)
 {
     SIM_REQUIRE(copy);
     CUcontext to = copy->dstContext, from = copy->srcContext;
+    if ((!to && is_mapping(copy->dstMemoryType, copy->dstDevice)) ||
+        (!from && is_mapping(copy->srcMemoryType, copy->srcDevice)))
+        sim_crash("a copy between peers names no context for mapped memory");
     SIM_TRY(sim_context(&to));
     SIM_TRY(sim_context(&from));
     CUDA_MEMCPY3D box = {RECTANGLE_FIELDS(copy),       .srcZ = copy->srcZ,           .dstZ = copy->dstZ,

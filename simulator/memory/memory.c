@@ -37,8 +37,14 @@ static CUresult release(CUdeviceptr address, unsigned types)
     SIM_TRY(find_start(&allocation, address, types));
     SIM_TRY(sim_capture_unsafe_call());
     CUcontext context = allocation->context ? allocation->context : allocation->device->primary;
-    if (context)
-        SIM_TRY(sim_context_wait(context));
+    if (allocation->is_being_freed)
+        sim_crash("memory is freed while another thread is freeing it");
+    allocation->is_being_freed = true;
+    CUresult status = context ? sim_context_wait(context) : CUDA_SUCCESS;
+    allocation = sim_allocation_at(address);
+    if (allocation)
+        allocation->is_being_freed = false;
+    SIM_TRY(status);
     SIM_TRY(find_start(&allocation, address, types));
     sim_object_destroy(allocation);
     return CUDA_SUCCESS;

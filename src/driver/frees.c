@@ -1,12 +1,14 @@
-/* Standing in for the driver's calls that end memory or access to it, so that each counts, whichever part of flatcu
- * makes it. */
+/* Standing in for the driver's calls that end memory or access to it, whichever part of flatcu makes them. Each counts,
+   and two of one address take turns. */
 #include "driver/frees.h"
 
 #include "driver/journal.h"
+#include "os/process.h"
 #include "os/thread.h"
 
 #include <stdatomic.h>
 
+enum { FREE_NAP_NS = 100000 };
 enum { FREE_SLOT_BITS = 12, UNKNOWN_START_SLOT = 1 << FREE_SLOT_BITS, EVERY_ADDRESS_SLOT };
 
 _Atomic uint64_t fcu_free_count;
@@ -35,33 +37,53 @@ static void count_free(uint16_t slot)
     fcu_unlock(&free_count_lock);
 }
 
-/* Each entry point, and the slot of what it ends. Only those that loops call often are worth a slot of their own. */
+/* The driver crashes on a second free that overlaps the first, which may be the janitor's at an address that the
+   program once had. A free can take long, so one that finds another address in its slot goes on without a turn. */
+static _Atomic CUdeviceptr *take_turn_to_free(CUdeviceptr address)
+{
+    static _Atomic CUdeviceptr being_freed[UNKNOWN_START_SLOT];
+    for (; address; fcu_sleep(FREE_NAP_NS)) {
+        _Atomic CUdeviceptr *turn = &being_freed[fcu_free_slot_of(address)];
+        CUdeviceptr found = 0;
+        if (atomic_compare_exchange_strong(turn, &found, address))
+            return turn;
+        if (found != address)
+            break;
+    }
+    return NULL;
+}
+
+/* Each entry point, the start of what it ends or 0, and whether that has a slot of its own. Only those that loops call
+   often are worth one. */
 // clang-format off
 #define ENDING_MEMORY(X) \
-    X(MemFree, (CUdeviceptr address), (address), fcu_free_slot_of(address)) \
-    X(MemFreeAsync, (CUdeviceptr address, CUstream stream), (address, stream), fcu_free_slot_of(address)) \
-    X(MemFreeHost, (void *address), (address), EVERY_ADDRESS_SLOT) \
-    X(MemHostUnregister, (void *address), (address), EVERY_ADDRESS_SLOT) \
-    X(MemUnmap, (CUdeviceptr address, size_t bytes), (address, bytes), EVERY_ADDRESS_SLOT) \
+    X(MemFree, (CUdeviceptr address), (address), address, true) \
+    X(MemFreeAsync, (CUdeviceptr address, CUstream stream), (address, stream), address, true) \
+    X(MemFreeHost, (void *address), (address), (uintptr_t)address, false) \
+    X(MemHostUnregister, (void *address), (address), (uintptr_t)address, false) \
+    X(MemUnmap, (CUdeviceptr address, size_t bytes), (address, bytes), address, false) \
     X(MemSetAccess, (CUdeviceptr address, size_t bytes, const CUmemAccessDesc *access, size_t count), \
-      (address, bytes, access, count), EVERY_ADDRESS_SLOT) \
-    X(IpcCloseMemHandle, (CUdeviceptr address), (address), EVERY_ADDRESS_SLOT) \
-    X(ModuleUnload, (CUmodule module), (module), EVERY_ADDRESS_SLOT) \
-    X(LibraryUnload, (CUlibrary library), (library), EVERY_ADDRESS_SLOT) \
-    X(CtxDestroy, (CUcontext context), (context), EVERY_ADDRESS_SLOT) \
-    X(DevicePrimaryCtxRelease, (CUdevice device), (device), EVERY_ADDRESS_SLOT) \
-    X(DevicePrimaryCtxReset, (CUdevice device), (device), EVERY_ADDRESS_SLOT) \
+      (address, bytes, access, count), 0, false) \
+    X(IpcCloseMemHandle, (CUdeviceptr address), (address), address, false) \
+    X(ModuleUnload, (CUmodule module), (module), 0, false) \
+    X(LibraryUnload, (CUlibrary library), (library), 0, false) \
+    X(CtxDestroy, (CUcontext context), (context), 0, false) \
+    X(DevicePrimaryCtxRelease, (CUdevice device), (device), 0, false) \
+    X(DevicePrimaryCtxReset, (CUdevice device), (device), 0, false) \
     X(GraphicsUnmapResources, (unsigned count, CUgraphicsResource *resources, CUstream stream), \
-      (count, resources, stream), EVERY_ADDRESS_SLOT) \
-    X(GraphicsUnregisterResource, (CUgraphicsResource resource), (resource), EVERY_ADDRESS_SLOT)
+      (count, resources, stream), 0, false) \
+    X(GraphicsUnregisterResource, (CUgraphicsResource resource), (resource), 0, false)
 // clang-format on
 
-#define DEFINE_COUNTED(entry, parameters, arguments, slot)                                                             \
+#define DEFINE_COUNTED(entry, parameters, arguments, start, has_slot)                                                  \
     static CUresult counted_##entry parameters                                                                         \
     {                                                                                                                  \
+        _Atomic CUdeviceptr *turn = take_turn_to_free(start);                                                          \
         CUresult status = fcu_unwatched_driver.entry arguments;                                                        \
+        if (turn)                                                                                                      \
+            atomic_store_explicit(turn, 0, memory_order_release);                                                      \
         if (status == CUDA_SUCCESS)                                                                                    \
-            count_free(slot);                                                                                          \
+            count_free((has_slot) ? fcu_free_slot_of(start) : EVERY_ADDRESS_SLOT);                                     \
         return status;                                                                                                 \
     }
 ENDING_MEMORY(DEFINE_COUNTED)

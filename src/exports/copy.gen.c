@@ -588,7 +588,7 @@ static inline bool run_Memcpy3DPeer(fcu_call *call, uint64_t ctx, uint64_t *opti
         return false;
     return fcu_enter(call) &&
            fcu_need_mapped_arrays(call) &&
-           fcu_check(call, fcu_driver.Memcpy3DPeer(&copy_)) &&
+           fcu_do_Memcpy3DPeer(call, &copy_) &&
            fcu_need_unspoiled(call);
 }
 
@@ -882,7 +882,7 @@ static inline bool run_Memcpy3DPeerAsync(fcu_call *call, uint64_t *options, uint
         return false;
     return fcu_enter(call) &&
            fcu_need_mapped_arrays(call) &&
-           fcu_check(call, fcu_driver.Memcpy3DPeerAsync(&copy_, stream_));
+           fcu_do_Memcpy3DPeerAsync(call, &copy_, stream_);
 }
 
 int32_t fcuMemcpy3DPeerAsync(uint64_t *options, uint64_t option_count, uint64_t stream)

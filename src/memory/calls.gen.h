@@ -32,6 +32,8 @@ bool fcu_read_MEMCPY3D(fcu_call *call, const fcu_options *options, CUDA_MEMCPY3D
 bool fcu_claim_MEMCPY3D(fcu_call *call, const fcu_options *options);
 bool fcu_write_MEMCPY3D(fcu_call *call, const fcu_options *options, const CUDA_MEMCPY3D *from);
 bool fcu_read_MEMCPY3D_PEER(fcu_call *call, const fcu_options *options, CUDA_MEMCPY3D_PEER *to);
+bool fcu_do_Memcpy3DPeer(fcu_call *call, CUDA_MEMCPY3D_PEER *);
+bool fcu_do_Memcpy3DPeerAsync(fcu_call *call, CUDA_MEMCPY3D_PEER *, CUstream);
 
 bool fcu_read_MEMCPY_ATTRIBUTES(fcu_call *call, const fcu_options *options, CUmemcpyAttributes *to);
 bool fcu_claim_MEMCPY_ATTRIBUTES(fcu_call *call, const fcu_options *options);

@@ -146,6 +146,16 @@ MAKERS = {
 # Where any address may go, even a freed one, because no work reads or writes through it.
 ADDRESS_GROUPS = {"memory", "pool", "virtual_memory", "pointer", "managed", "sharing"}
 
+# Whose memory work may be given. What is allocated in a stream's order would point nowhere on any other stream.
+MAKERS_OF_WORKING_MEMORY = {
+    "fcuMemAlloc",
+    "fcuMemAllocPitch",
+    "fcuMemAllocManaged",
+    "fcuMemAllocHost",
+    "fcuMemHostAlloc",
+    "fcuMemAddressReserve",
+}
+
 
 def first_match(table: dict[str, T], name: str) -> T | None:
     return next((value for pattern, value in table.items() if re.fullmatch(pattern, name)), None)

@@ -6,7 +6,18 @@ import struct
 from collections import defaultdict
 from typing import Any
 
-from advice import ADDRESS_GROUPS, DEVICE, NODE_STRUCTS, SELDOM_STRUCTS, TEXTS, WANTED_KEYS, advice_on, first_match
+from advice import (
+    ADDRESS_GROUPS,
+    DEVICE,
+    MAKERS_OF_WORKING_MEMORY,
+    MAPPED,
+    NODE_STRUCTS,
+    SELDOM_STRUCTS,
+    TEXTS,
+    WANTED_KEYS,
+    advice_on,
+    first_match,
+)
 from steps import IMAGE
 from stock import Stock, Thing
 
@@ -88,11 +99,12 @@ class Inventor:
             return ["plus", base, self.chance.choice(offsets)] if base and self.odds(0.1) else base
         if role == "host_address":
             return ["host", 0]
-        plain = [each for each in self.stock.of_kind[role][-4:] if each.maker in ("fcuMemAlloc", "fcuMemAddressReserve")]
+        recent = self.stock.of_kind[role][-4:] + self.stock.of_kind["host_address"][-2:]
+        own = [each for each in recent if each.maker in MAKERS_OF_WORKING_MEMORY]
         # A communicator's group keeps its addresses, and could be submitted after they have been freed.
-        if plain and self.function["group"] != "comm" and self.odds(0.2):
-            return ["allocated", self.chance.choice(plain).argument]
-        return ["plus", DEVICE, self.chance.choice((0, 0, 4096, 1 << 20))]
+        if own and self.function["group"] != "comm" and self.odds(0.25):
+            return ["allocated", self.chance.choice(own).argument]
+        return MAPPED if self.odds(0.1) else ["plus", DEVICE, self.chance.choice((0, 0, 4096, 1 << 20))]
 
     def member(self, name: str) -> int:
         chosen = self.description.sets[name]

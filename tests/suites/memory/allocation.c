@@ -1,5 +1,9 @@
 /* Device and pinned memory, and what can be asked about an address. */
 #include "memory_checks.h"
+#include "work.h"
+
+#include <pthread.h>
+#include <time.h>
 
 TEST(device_memory_is_found_until_it_is_freed)
 {
@@ -120,4 +124,39 @@ TEST(attributes_that_cannot_be_served_are_named)
         assert_fails(FCU_ERROR_CALL_REQUIRES_NEWER_DRIVER,
                      fcuPointerGetAttribute(&value, FCU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE, address),
                      "IS_HW_DECOMPRESS_CAPABLE", "12.8");
+}
+
+typedef struct {
+    uint64_t context, address;
+    bool is_pinned;
+    _Atomic int freed, refused;
+} contested_memory;
+
+static void *free_contested(void *value)
+{
+    contested_memory *memory = value;
+    int32_t status = memory->is_pinned ? fcuMemFreeHost(memory->context, (void *)(uintptr_t)memory->address)
+                                       : fcuMemFree(memory->context, memory->address);
+    memory->freed += status == FCU_SUCCESS;
+    memory->refused += status == FCU_ERROR_INVALID_VALUE;
+    return NULL;
+}
+
+TEST(of_two_frees_at_once_one_is_refused)
+{
+    for (int is_pinned = 0; is_pinned < 2; is_pinned++) {
+        contested_memory memory = {.context = test_context(), .is_pinned = is_pinned};
+        pthread_t threads[2];
+        assert_ok(is_pinned ? fcuMemAllocHost(memory.context, (void **)&memory.address, 256)
+                            : fcuMemAlloc(memory.context, &memory.address, 256));
+        /* A free waits for the context's work, and so stays in the driver. */
+        shared_word *go = hold_stream(test_stream());
+        for (size_t i = 0; i < LENGTH(threads); i++)
+            ck_assert_int_eq(pthread_create(&threads[i], NULL, free_contested, &memory), 0);
+        nanosleep(&(struct timespec){0, 50000000}, NULL);
+        *go = 1;
+        for (size_t i = 0; i < LENGTH(threads); i++)
+            ck_assert_int_eq(pthread_join(threads[i], NULL), 0);
+        ck_assert(memory.freed == 1 && memory.refused == 1);
+    }
 }

@@ -2,6 +2,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include "array_tools.h"
 #include "memory_checks.h"
 #include "sim/sim.h"
 
@@ -63,6 +64,25 @@ TEST(a_range_that_leaves_its_reservation_harms_no_other)
     unmap_granule(own);
     assert_ok(fcuMemUnmap(foreign, 2 * unit));
     assert_ok(fcuMemAddressFree(foreign, 2 * unit));
+}
+
+#define PEER_ROW(to, from)                                                                                             \
+    COPY_END(MEMCPY3D_PEER, DST, DEVICE, to), COPY_END(MEMCPY3D_PEER, SRC, DEVICE, from),                              \
+        FLOAT_ROWS(MEMCPY3D_PEER, 1, 1), FCU_OPT_MEMCPY3D_PEER_DEPTH, 1
+
+TEST(a_copy_between_peers_needs_no_context_for_a_mapping)
+{
+    uint64_t allocation = new_granule(), mapped = map_granule(allocation), plain = device_memory(4);
+    write_word(mapped, 6);
+    assert_ok(fcuMemcpy3DPeer(test_context(), OPTIONS(PEER_ROW(plain, mapped))));
+    assert_ok(fcuCtxSynchronize(test_context()));
+    assert_ok(fcuMemcpy3DPeerAsync(OPTIONS(PEER_ROW(mapped + 4, plain)), test_stream()));
+    assert_ok(fcuCtxSynchronize(test_context()));
+    ck_assert_uint_eq(read_word(mapped + 4), 6);
+    assert_ok(fcuMemSetAccess(mapped, granularity(), OPTIONS(ACCESS(0, 0))));
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuMemcpy3DPeer(test_context(), OPTIONS(PEER_ROW(plain, mapped))));
+    unmap_granule(mapped);
+    assert_ok(fcuMemRelease(allocation));
 }
 
 TEST(many_reservations_are_told_apart_in_any_order)
