@@ -91,9 +91,9 @@ class Inventor:
             ("FREE_NODE_DPTR", "FreeNode.address", "AttachMemAsync.address")
         ):
             base = ["host", 1] if role == "host_address" and self.odds(0.4) else self.take(role)
-            # Past a small allocation, an address points nowhere, and registering takes it on trust.
+            # Past a small allocation or after its free, an address points nowhere, and registering takes it on trust.
             if self.function["name"] == "fcuMemHostRegister" and base != ["host", 1]:
-                return base
+                return ["allocated", base]
             # Further on could be the start of memory that flatcu keeps for itself.
             offsets = (8,) if self.function["finalizer"] else (8, 4096)
             return ["plus", base, self.chance.choice(offsets)] if base and self.odds(0.1) else base
