@@ -144,6 +144,7 @@
 #include "context/exiting.h"
 #include "context/primary_context.h"
 #include "context/resets.h"
+#include "context/stack_limit.h"
 #include "core/calls.gen.h"
 #include "core/constants.h"
 #include "debug/calls.gen.h"
@@ -560,6 +561,7 @@
 #undef release
 #include "context/resets.c"
 #undef RESET_PATIENCE_NS
+#include "context/stack_limit.c"
 #include "core/constants.gen.c"
 #include "core/core.c"
 #include "core/entry_point.c"

@@ -8,6 +8,8 @@ struct CUgraphExec_st {
     unsigned long long flags;
     CUgraph graph;
     bool has_run;
+    CUcontext context;
+    size_t stack_bytes;
 };
 
 typedef SIM_LIST(CUgraphNode) Nodes;
@@ -49,6 +51,8 @@ static CUresult instantiate(CUgraphExec *result, CUgraph graph, unsigned long lo
         return sim_log(CUDA_ERROR_INVALID_VALUE, "The graph has a cycle");
     *result = sim_object_new(SIM_CUgraphExec, sizeof **result, context, finalize_executable);
     (*result)->flags = flags;
+    (*result)->context = context;
+    (*result)->stack_bytes = sim_context_limit(context, CU_LIMIT_STACK_SIZE);
     (*result)->graph = sim_graph_clone(graph, true);
     return CUDA_SUCCESS;
 }
@@ -213,6 +217,8 @@ SIM_MODEL(cuGraphLaunch, 10000, CUgraphExec executable, CUstream stream)
 {
     SIM_TRY(upload(executable, stream));
     SIM_TRY(sim_stream(&stream));
+    if (sim_context_limit(executable->context, CU_LIMIT_STACK_SIZE) < executable->stack_bytes)
+        return sim_log(CUDA_ERROR_LAUNCH_FAILED, "The stack's limit is lower than when the graph was instantiated");
     if (executable->graph->has_memory_nodes)
         give_memory(executable, executable->graph);
     executable->has_run = true;

@@ -35,6 +35,7 @@ bool fcu_do_CtxPopCurrent(fcu_call *call, uint64_t *ctx);
 bool fcu_do_CtxGetCurrent(fcu_call *call, uint64_t *ctx);
 bool fcu_do_CtxGetDevice(fcu_call *call, CUdevice *, CUcontext);
 bool fcu_do_CtxSynchronize(fcu_call *call, CUcontext);
+bool fcu_do_CtxSetLimit(fcu_call *call, CUlimit, size_t);
 bool fcu_do_CtxGetDefaultStream(fcu_call *call, uint64_t ctx, uint64_t *stream);
 bool fcu_do_CtxRecordEvent(fcu_call *call, CUcontext, fcu_object *);
 bool fcu_do_CtxWaitEvent(fcu_call *call, fcu_object *, fcu_object *);

@@ -282,7 +282,7 @@ static inline bool run_CtxSetLimit(fcu_call *call, uint64_t ctx, int32_t limit, 
           fcu_use_context(call, ctx)))
         return false;
     return fcu_enter(call) &&
-           fcu_check(call, fcu_driver.CtxSetLimit((CUlimit)limit, (size_t)value));
+           fcu_do_CtxSetLimit(call, (CUlimit)limit, (size_t)value);
 }
 
 int32_t fcuCtxSetLimit(uint64_t ctx, int32_t limit, uint64_t value)

@@ -2,6 +2,7 @@
 #include "graph/calls.gen.h"
 
 #include "buffer/recording.h"
+#include "context/stack_limit.h"
 #include "graph/exec.h"
 #include "graph/inner.h"
 #include "handles/survey.h"
@@ -140,6 +141,7 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     fcu_mutex_init(&state->lock);
     inherit(state, from, false);
     state->first_context = first_context;
+    state->stack_lowerings = fcu_stack_lowerings;
     state->skips_upload = from->skips_upload;
     state->frees_on_launch = from->frees_on_launch;
     fcu_creation creation = {FCU_HANDLE_GRAPH_EXEC, native, call->context, destroy_exec,

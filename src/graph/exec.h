@@ -24,9 +24,10 @@ typedef struct {
     size_t nodes_off;
     _Atomic bool has_addresses_to_check;
     _Atomic bool has_found_memory;
-    _Atomic uint64_t checked_at;    /* fcu_free_count before its latest check of addresses */
-    _Atomic bool is_unlaunched;     /* since it was made or updated */
-    _Atomic uint64_t first_context; /* of the stream that first uploaded or launched it */
+    _Atomic uint64_t checked_at;      /* fcu_free_count before its latest check of addresses */
+    _Atomic uint64_t stack_lowerings; /* those that it has seen */
+    _Atomic bool is_unlaunched;       /* since it was made or updated */
+    _Atomic uint64_t first_context;   /* of the stream that first uploaded or launched it */
 } fcu_exec_state;
 
 /* The driver puts host nodes in the first context, for good. 0 if there are none, or there is none yet. */

@@ -16,8 +16,9 @@ void fcu_note_mapping(fcu_call *call, const CUarrayMapInfo *change)
         array->attachment = change->memOperationType == CU_MEM_OPERATION_TYPE_MAP ? &mapped : NULL;
 }
 
-static bool need_mapped(fcu_call *call, fcu_object *object)
+static bool need_mapped(fcu_call *call, fcu_object *object, uint64_t unused)
 {
+    (void)unused;
     if (object->kind != FCU_HANDLE_ARRAY)
         return true;
     /* A level or a plane is mapped with the whole. */
@@ -36,5 +37,5 @@ static bool need_mapped(fcu_call *call, fcu_object *object)
 bool fcu_need_mapped_arrays(fcu_call *call)
 {
     /* A captured copy runs later, when the array may have memory. */
-    return call->is_captured || fcu_check_pinned(call, need_mapped);
+    return call->is_captured || fcu_check_pinned(call, need_mapped, 0);
 }

@@ -101,10 +101,10 @@ class Inventor:
             return ["host", 0]
         recent = self.stock.of_kind[role][-4:] + self.stock.of_kind["host_address"][-2:]
         own = [each for each in recent if each.maker in MAKERS_OF_WORKING_MEMORY]
-        # A communicator's group keeps its addresses, and could be submitted after they have been freed.
-        if own and self.function["group"] != "comm" and self.odds(0.25):
-            return ["allocated", self.chance.choice(own).argument]
-        return MAPPED if self.odds(0.1) else ["plus", DEVICE, self.chance.choice((0, 0, 4096, 1 << 20))]
+        # A communicator's group keeps its addresses past their frees, and a whole buffer's count needs the pool's room.
+        if self.function["group"] != "comm" and self.odds(0.3 if own else 0.1):
+            return ["allocated", self.chance.choice(own).argument] if own and self.odds(0.8) else MAPPED
+        return ["plus", DEVICE, self.chance.choice((0, 0, 4096, 1 << 20))]
 
     def member(self, name: str) -> int:
         chosen = self.description.sets[name]

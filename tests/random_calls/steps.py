@@ -7,7 +7,7 @@ An argument is a number, None for NULL, or a list that starts with its form:
     ["bytes", STEP, LABEL]          that memory itself
     ["plus", ARGUMENT, OFFSET]
     ["native", ARGUMENT]            the driver's pointer for a handle
-    ["allocated", ARGUMENT]         a device address if it is still allocated, and else ["device"]
+    ["allocated", ARGUMENT]         an address if the steps have memory there, and else ["device"]
     ["device"]                      a pool's memory, which lasts as long as the process
     ["mapped"], ["zero"]            mapped memory that does too, for memory operations; a word of it that stays 0
     ["host", AREA], ["text", TEXT], ["image"], ["callback"], ["pid"]
@@ -21,12 +21,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from advice import MAKERS_OF_WORKING_MEMORY
+
 IMAGE = Path(__file__).with_name("harmless.ptx").read_bytes()
 DEVICE_BYTES = 16 << 20
 MAPPED_BYTES = 2 << 20
 HOST_BYTES = 256 << 20
 SPARE_BYTES = 512
-PINNED, ON_DEVICE, READ_WRITE = 1, 1, 3
+PINNED, ON_DEVICE, READ_WRITE, BUFFER_ID = 1, 1, 3, 7
 MASK = 2**64 - 1
 WIDTHS = {"uint8_t": 1, "int32_t": 4, "uint32_t": 4, "int64_t": 8, "uint64_t": 8}
 SCALARS = {"int32_t": ctypes.c_int32, "uint32_t": ctypes.c_uint32, "float": ctypes.c_float, "double": ctypes.c_double}
@@ -50,6 +52,8 @@ class Caller:
             types = [SCALARS.get(each["type"], ctypes.c_uint64) for each in function["parameters"]]
             getattr(self.library, function["name"]).argtypes = types
         self.memory: dict[tuple[int, str], ctypes.Array[ctypes.c_char]] = {}
+        # A freed address may come to hold memory of the driver or of flatcu, where it points nowhere.
+        self.allocations: set[int] = set()
         self.texts: dict[str, ctypes.Array[ctypes.c_char]] = {}
         self.areas = [mmap.mmap(-1, HOST_BYTES, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS) for _ in range(2)]
         self.hosts = [ctypes.addressof(ctypes.c_char.from_buffer(area)) for area in self.areas]
@@ -72,6 +76,9 @@ class Caller:
         output = ctypes.c_uint64()
         getattr(self.library, function)(*(ctypes.addressof(output) if each is None else each for each in arguments))
         return output.value
+
+    def allocation_at(self, address: int) -> int:
+        return self.output_of("fcuPointerGetAttribute", None, BUFFER_ID, address)
 
     def options(self, **values: int) -> ctypes.Array[ctypes.c_uint64]:
         pairs: list[int] = []
@@ -119,7 +126,7 @@ class Caller:
                 return self.output_of("fcuHandleNative", None, self.resolve(step, handle))
             case ["allocated", inner]:
                 address = self.resolve(step, inner)
-                return address if self.output_of("fcuPointerGetAttribute", None, 7, address) else self.device
+                return address if self.allocation_at(address) in self.allocations else self.device
             case ["host", area]:
                 return self.hosts[int(area)]
             case ["text", text]:
@@ -130,11 +137,17 @@ class Caller:
         return lasting.get(argument[0]) or ctypes.addressof(self.image)
 
     def run(self, step: Step) -> int:
-        function = getattr(self.library, step.function)
         values = [self.resolve(step.number, each) for each in step.arguments]
-        if step.thread == THIS_THREAD:
+        status = self.call(getattr(self.library, step.function), values, step.thread)
+        if status == 0 and step.function in MAKERS_OF_WORKING_MEMORY | {"fcuMemMap"}:
+            address = values[0] if step.function == "fcuMemMap" else self.value(step.number, "address", 0)
+            self.allocations |= {self.allocation_at(address)} - {0}
+        return status
+
+    def call(self, function: Any, values: list[int], where: int) -> int:
+        if where == THIS_THREAD:
             return int(function(*values))
-        if step.thread == OTHER_THREAD:
+        if where == OTHER_THREAD:
             return int(self.other_thread.submit(function, *values).result())
         statuses: list[int] = []
         thread = threading.Thread(target=lambda: statuses.append(function(*values)))

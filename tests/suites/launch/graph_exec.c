@@ -4,6 +4,34 @@
 #include <cudaTypedefs.h>
 #include <inttypes.h>
 
+static uint64_t stack_limit(void)
+{
+    uint64_t bytes;
+    assert_ok(fcuCtxGetLimit(test_context(), &bytes, FCU_LIMIT_STACK_SIZE));
+    return bytes;
+}
+
+TEST(a_launch_brings_back_the_stack_limit_that_its_graph_was_made_with, .alone = true)
+{
+    shared_word *word = shared_memory(4);
+    uint64_t graph = test_graph(), execs[3];
+    const uint64_t limits[] = {2048, 1024, 256};
+    add_fill(graph, word, 1);
+    for (size_t i = 0; i < LENGTH(limits); i++) {
+        assert_ok(fcuCtxSetLimit(test_context(), FCU_LIMIT_STACK_SIZE, limits[i]));
+        execs[i] = instantiate(graph);
+    }
+    for (int round = 0; round < 2; round++) {
+        assert_ok(fcuCtxSetLimit(test_context(), FCU_LIMIT_STACK_SIZE, 256));
+        for (size_t i = LENGTH(limits); i-- > 0;) {
+            *word = 0;
+            run_exec(execs[i]);
+            ck_assert_uint_eq(*word, 1);
+            ck_assert(round ? stack_limit() >= limits[i] : stack_limit() == limits[i]);
+        }
+    }
+}
+
 TEST(an_update_takes_parameters_or_names_the_node)
 {
     shared_word *word = shared_memory(4);
