@@ -560,8 +560,11 @@
 #undef POLL_NANOSECONDS
 #undef release
 #include "context/resets.c"
-#undef RESET_PATIENCE_NS
+#undef EXPECTED_CLEANUPS_NS
+#undef LONGEST_CLEANUP_NS
+#define raise_limit raise_limit_in_context_stack_limit
 #include "context/stack_limit.c"
+#undef raise_limit
 #include "core/constants.gen.c"
 #include "core/core.c"
 #include "core/entry_point.c"
@@ -889,8 +892,10 @@
 #define copy_to_heap copy_to_heap_in_launch_prepared
 #include "launch/prepared.c"
 #undef copy_to_heap
+#define raise_limit raise_limit_in_launch_shared_memory
 #define remember remember_in_launch_shared_memory
 #include "launch/shared_memory.c"
+#undef raise_limit
 #undef remember
 #define begin begin_in_launch_shortcut
 #include "launch/shortcut.c"

@@ -207,8 +207,10 @@ static bool make_comm(fcu_call *call, fcu_object *context, joining *join, int32_
     fcu_comm_close_first_at_exit(false);
     fcu_creation creation = {
         .kind = FCU_HANDLE_COMM, .native = comm, .owner = context, .attachment = &comm->attachment};
-    bool made =
-        fcu_adopt(call, creation, &comm->handle) && fcu_comm_start_keeper(call, comm) && start_joining(call, join);
+    bool has_keeper = fcu_adopt(call, creation, &comm->handle) && fcu_comm_start_keeper(call, comm);
+    bool made = has_keeper && start_joining(call, join);
+    if (!has_keeper)
+        fcu_comm_pass_cleanup(comm);
     *handle = comm->handle;
     if (!made) {
         withdraw_comm(call, comm->handle);

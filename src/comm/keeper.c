@@ -13,7 +13,7 @@
 #define LEAVING_NCCL_NS UINT64_C(200000000)   /* a call that stays longer is stuck there, and only an abort ends it */
 #define WORK_AT_EXIT_NS UINT64_C(5000000000)  /* in place of a longer timeout */
 #define CLOSING_NCCL_NS UINT64_C(10000000000) /* for NCCL's destruction, which may wait for other ranks */
-#define GRAPHS_ENDING_NS UINT64_C(1000000000) /* for graphs that a reset or an exit finds on their way out */
+#define GRAPHS_ENDING_NS UINT64_C(1000000000) /* for graphs that the exit finds on their way out */
 
 static void keeper_nap(uint64_t nanoseconds)
 {
@@ -141,21 +141,28 @@ static bool let_caller_leave(fcu_comm *comm)
 static bool outlast_graphs(const fcu_comm *comm)
 {
     for (stall_clock clock = {0}; comm->graphs; keeper_nap(KEEPER_NAP_NS))
-        if (stalled_for(&clock, is_hurried(comm), 0, fcu_now()) >= GRAPHS_ENDING_NS ||
+        if (stalled_for(&clock, fcu_comms_are_exiting, 0, fcu_now()) >= GRAPHS_ENDING_NS ||
             fcu_footing_is_lost(&comm->footing))
             return false;
     return true;
 }
 
-static void *clean_up_in_nccl(fcu_comm *comm, bool was_aborted)
+static void finish_destroy(void *native)
 {
-    if (outlast_graphs(comm)) {
-        fcu_cleanup_begin();
-        if (!fcu_footing_is_lost(&comm->footing))
-            (void)(was_aborted ? fcu_nccl.GroupEnd() : fcu_nccl.CommDestroy(comm->native));
-        fcu_cleanup_end();
-    }
-    fcu_count_cleaners(comm->device, -1);
+    (void)fcu_nccl.CommDestroy(native);
+}
+
+static void finish_abort(void *unused)
+{
+    (void)unused;
+    (void)fcu_nccl.GroupEnd();
+}
+
+static void *clean_up_in_nccl(fcu_comm *comm, void (*finish)(void *native))
+{
+    if (outlast_graphs(comm))
+        fcu_clean_up_on(&comm->footing, finish, comm->native);
+    fcu_comm_pass_cleanup(comm);
     comm->is_closed = true;
     fcu_comm_release(comm);
     return fcu_end_own_thread();
@@ -164,7 +171,7 @@ static void *clean_up_in_nccl(fcu_comm *comm, bool was_aborted)
 static void *destroy_in_nccl(void *value)
 {
     fcu_relax_thread();
-    return clean_up_in_nccl(value, false);
+    return clean_up_in_nccl(value, finish_destroy);
 }
 
 /* An abort stops its kernels and tells a thread that is in NCCL to leave, and then frees what that thread is using. A
@@ -177,7 +184,7 @@ static void *abort_in_nccl(void *value)
     (void)fcu_nccl.CommAbort(comm->native);
     while (comm->visits % 2)
         keeper_nap(KEEPER_NAP_NS / 10);
-    return clean_up_in_nccl(comm, true);
+    return clean_up_in_nccl(comm, finish_abort);
 }
 
 static bool closing_is_sure_to_end(const fcu_comm *comm, bool is_in_order)
@@ -192,7 +199,7 @@ static bool close_comm(fcu_comm *comm, bool is_in_order)
         (is_in_order && comm->graphs && fcu_comms_are_exiting))
         return false;
     fcu_comm_keep(comm);
-    fcu_count_cleaners(comm->device, 1);
+    fcu_comm_expect_cleanup(comm);
     fcu_keepers_sure_to_end += closing_is_sure_to_end(comm, is_in_order);
     while (!fcu_thread_start(is_in_order ? destroy_in_nccl : abort_in_nccl, comm))
         keeper_nap(KEEPER_NAP_NS);
@@ -242,6 +249,8 @@ static void *keep_comm(void *value)
     bool has_turn = is_in_order || let_caller_leave(comm);
     bool is_closing = close_comm(comm, is_in_order);
     fcu_keepers_sure_to_end -= is_joining;
+    if (!is_closing)
+        fcu_comm_pass_cleanup(comm);
     /* The turn stays the keeper's for good. */
     while (!has_turn || !comm_is_idle_now(comm)) {
         keeper_nap(KEEPER_NAP_NS);

@@ -69,7 +69,7 @@ void fcu_primary_give_up_on_holders(void)
 
 bool fcu_primary_reset_is_wanted(CUdevice device)
 {
-    return primaries[device].resets_wanted || fcu_reset_is_waiting(device);
+    return primaries[device].resets_wanted;
 }
 
 static bool check_device(fcu_call *call, CUdevice device)
@@ -242,5 +242,7 @@ bool fcu_do_DevicePrimaryCtxReset(fcu_call *call, CUdevice device)
            !fcu_in_callback())
         fcu_sleep(POLL_NANOSECONDS);
     primaries[device].resets_wanted--;
-    return started;
+    /* Another thread's call may be the one that resets, and could tell nobody. */
+    bool may_wait = primaries[device].resetting && !holders_are_given_up && !fcu_in_callback();
+    return started && (!may_wait || fcu_check(call, fcu_await_cleanups(device)));
 }

@@ -5,78 +5,77 @@
 #include "os/process.h"
 #include "os/thread.h"
 
-#define RESET_PATIENCE_NS UINT64_C(10000000000)
+#define EXPECTED_CLEANUPS_NS UINT64_C(3000000000)
+#define LONGEST_CLEANUP_NS UINT64_C(15000000000)
 enum { CLEANUP_NAP_NS = 1000000 };
+
+typedef struct {
+    _Atomic uint64_t resets, latest_cleanup_began;
+    _Atomic size_t cleanups;
+} device_resets;
 
 /* It is held over each reset. */
 static fcu_mutex reset_lock = FCU_MUTEX_INIT;
-static struct {
-    _Atomic uint64_t done;
-    _Atomic int waiting, cleaners;
-} device_resets[FCU_MAX_DEVICES];
-static _Atomic size_t cleanups;
+static device_resets resets_of[FCU_MAX_DEVICES];
+
+_Atomic size_t fcu_expected_cleanups;
 
 fcu_context_life fcu_present_life(CUdevice device, CUcontext native)
 {
-    fcu_context_life life = {.device = device, .native = native, .resets = device_resets[device].done};
+    fcu_context_life life = {.device = device, .native = native, .resets = resets_of[device].resets};
     (void)FCU_TRY(CtxGetId, native, &life.id);
     return life;
 }
 
 bool fcu_life_has_ended(const fcu_context_life *life)
 {
-    return life->resets != device_resets[life->device].done || fcu_has_lost_id(life->native, life->id);
+    return life->resets != resets_of[life->device].resets || fcu_has_lost_id(life->native, life->id);
 }
 
-void fcu_count_cleaners(CUdevice device, int change)
-{
-    device_resets[device].cleaners += change;
-}
-
-bool fcu_reset_is_waiting(CUdevice device)
-{
-    return device_resets[device].waiting;
-}
-
-void fcu_cleanup_begin(void)
+void fcu_cleanup_begin(CUdevice device)
 {
     fcu_lock(&reset_lock);
-    cleanups++;
+    resets_of[device].latest_cleanup_began = fcu_now();
+    resets_of[device].cleanups++;
     fcu_unlock(&reset_lock);
 }
 
-void fcu_cleanup_end(void)
+void fcu_cleanup_end(CUdevice device)
 {
-    cleanups--;
+    resets_of[device].cleanups--;
 }
 
-static bool try_reset(CUdevice device, CUresult *status)
+static bool has_stuck_cleanup(const device_resets *state)
 {
-    fcu_lock(&reset_lock);
-    bool is_clear = !cleanups && !device_resets[device].cleaners;
-    if (is_clear) {
-        device_resets[device].done++;
-        *status = FCU_TRY(DevicePrimaryCtxReset, device);
-    }
-    fcu_unlock(&reset_lock);
-    return is_clear;
+    uint64_t now = fcu_now();
+    return state->cleanups && now > state->latest_cleanup_began + LONGEST_CLEANUP_NS;
+}
+
+CUresult fcu_await_cleanups(CUdevice device)
+{
+    for (const device_resets *state = &resets_of[device]; state->cleanups; fcu_sleep(CLEANUP_NAP_NS))
+        if (has_stuck_cleanup(state))
+            return fcu_log_refusal(CUDA_ERROR_ILLEGAL_STATE,
+                                   "NCCL is still closing a communicator, and would crash under a reset, so only the "
+                                   "context's objects have gone. Have the other ranks close theirs, and call again.");
+    return CUDA_SUCCESS;
 }
 
 CUresult fcu_reset_natively(CUdevice device)
 {
-    CUresult status = CUDA_SUCCESS;
-    uint64_t start = fcu_now();
-    device_resets[device].waiting++;
-    while (!try_reset(device, &status)) {
-        if (fcu_now() - start >= RESET_PATIENCE_NS) {
-            status =
-                fcu_log_refusal(CUDA_ERROR_ILLEGAL_STATE,
-                                "NCCL is still closing a communicator, and would crash under a reset, so only "
-                                "the context's objects have gone. Have the other ranks close theirs, and call again.");
-            break;
-        }
+    device_resets *state = &resets_of[device];
+    for (uint64_t start = fcu_now();
+         fcu_expected_cleanups && !has_stuck_cleanup(state) && fcu_now() - start < EXPECTED_CLEANUPS_NS;)
         fcu_sleep(CLEANUP_NAP_NS);
+    CUresult status = CUDA_SUCCESS;
+    for (bool is_done = false; !is_done && (status = fcu_await_cleanups(device)) == CUDA_SUCCESS;) {
+        fcu_lock(&reset_lock);
+        is_done = !state->cleanups;
+        if (is_done) {
+            state->resets++;
+            status = FCU_TRY(DevicePrimaryCtxReset, device);
+        }
+        fcu_unlock(&reset_lock);
     }
-    device_resets[device].waiting--;
     return status;
 }

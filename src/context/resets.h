@@ -22,16 +22,15 @@ fcu_context_life fcu_present_life(CUdevice device, CUcontext native);
 /* From driver 12.0 on, this also sees another library's reset. */
 bool fcu_life_has_ended(const fcu_context_life *life);
 
-/* Counts threads that will clean up in the device's context. A reset waits for them, so they must look out for one, and
-   then begin or give up. */
-void fcu_count_cleaners(CUdevice device, int change);
-bool fcu_reset_is_waiting(CUdevice device);
+/* Those that are to begin soon, or have not ended. A reset of any device gives them a few seconds. */
+extern _Atomic size_t fcu_expected_cleanups;
 
-/* Between these flatcu resets no device, so check the lives after the first. */
-void fcu_cleanup_begin(void);
-void fcu_cleanup_end(void);
+/* Between these flatcu does not reset the device, so check its life after the first. */
+void fcu_cleanup_begin(CUdevice device);
+void fcu_cleanup_end(CUdevice device);
 
-/* If a cleanup is stuck, this resets nothing, and the thread's log says why. */
+/* If a cleanup is stuck, these give up, and the thread's log says why. */
+CUresult fcu_await_cleanups(CUdevice device);
 CUresult fcu_reset_natively(CUdevice device);
 
 #endif

@@ -4,91 +4,83 @@
 #include "handles/pin.h"
 #include "os/memory.h"
 
-typedef struct lowering {
-    CUcontext context;
-    size_t from_bytes;
-    uint64_t count;
-    struct lowering *earlier;
-} lowering;
+typedef struct fcu_stack_need {
+    uint64_t context;
+    size_t bytes;
+    bool is_fresh; /* within one fcu_note_stack_needs */
+} stack_need;
 
 _Atomic uint64_t fcu_stack_lowerings;
-static fcu_mutex lowerings_lock = FCU_MUTEX_INIT;
-static lowering *latest_lowering;
-
-/* A green context runs in its primary one. */
-static CUcontext outermost_context(const fcu_object *context)
-{
-    while (context->owner)
-        context = context->owner;
-    return context->native;
-}
-
-/* It stands for the context's earlier ones that were from no more bytes, so that the list stays short. */
-static void note_lowering(lowering *added)
-{
-    fcu_lock(&lowerings_lock);
-    for (lowering **link = &latest_lowering, *each = *link; each; each = *link) {
-        if (each->context == added->context && each->from_bytes <= added->from_bytes) {
-            *link = each->earlier;
-            fcu_free(each);
-        } else {
-            link = &each->earlier;
-        }
-    }
-    added->earlier = latest_lowering;
-    added->count = ++fcu_stack_lowerings;
-    latest_lowering = added;
-    fcu_unlock(&lowerings_lock);
-}
 
 bool fcu_do_CtxSetLimit(fcu_call *call, CUlimit limit, size_t value)
 {
     size_t before = 0;
-    if (limit == CU_LIMIT_STACK_SIZE && !FCU_DRIVER(call, CtxGetLimit, &before, limit))
+    if ((limit == CU_LIMIT_STACK_SIZE && !FCU_DRIVER(call, CtxGetLimit, &before, limit)) ||
+        !FCU_DRIVER(call, CtxSetLimit, limit, value))
         return false;
-    if (value >= before)
-        return FCU_DRIVER(call, CtxSetLimit, limit, value);
-    lowering *added = fcu_malloc(sizeof *added);
-    if (!added)
-        return fcu_fail_out_of_memory(call);
-    *added = (lowering){.context = outermost_context(call->context), .from_bytes = before};
-    bool is_set = FCU_DRIVER(call, CtxSetLimit, limit, value);
-    if (is_set)
-        note_lowering(added);
-    else
-        fcu_free(added);
-    return is_set;
+    fcu_stack_lowerings += value < before;
+    return true;
 }
 
-static size_t most_bytes_since(const fcu_object *context, uint64_t count)
+/* 0 if the driver will not say, as after a fault. */
+static size_t stack_limit_of(const fcu_object *context)
 {
-    CUcontext outermost = outermost_context(context);
     size_t bytes = 0;
-    fcu_lock(&lowerings_lock);
-    for (const lowering *each = latest_lowering; each && each->count > count; each = each->earlier)
-        bytes = each->context == outermost ? each->from_bytes : bytes;
-    fcu_unlock(&lowerings_lock);
+    if (fcu_driver.CtxPushCurrent(context->native) == CUDA_SUCCESS) {
+        (void)FCU_TRY(CtxGetLimit, &bytes, CU_LIMIT_STACK_SIZE);
+        fcu_pop_context();
+    }
+    fcu_log_clear();
     return bytes;
 }
 
-static bool restore_for(fcu_call *call, fcu_object *object, uint64_t count)
+static bool note_need(fcu_call *call, fcu_object *object, void *data)
 {
-    size_t wanted = object->context ? most_bytes_since(object->context, count) : 0;
-    size_t now = 0;
-    if (!wanted || !FCU_DRIVER(call, CtxPushCurrent, object->context->native))
-        return !wanted;
-    bool is_enough =
-        FCU_DRIVER(call, CtxGetLimit, &now, CU_LIMIT_STACK_SIZE) &&
-        (now >= wanted || (fcu_relax_capture(call) && FCU_DRIVER(call, CtxSetLimit, CU_LIMIT_STACK_SIZE, wanted)) ||
-         fcu_explain(call,
-                     "The graph needs the stack limit of %zu bytes that it was made with. Instantiate it again "
-                     "to run it with less.",
-                     wanted));
-    fcu_pop_context();
-    return is_enough;
+    fcu_stack_needs *needs = data;
+    size_t at = 0;
+    if (!object->context)
+        return true;
+    while (at < needs->count && needs->items[at].context != object->context->handle)
+        at++;
+    if (at == needs->count) {
+        stack_need *grown = fcu_realloc(needs->items, (at + 1) * sizeof *grown);
+        if (!grown)
+            return fcu_fail_out_of_memory(call);
+        grown[at] = (stack_need){.context = object->context->handle};
+        *needs = (fcu_stack_needs){grown, at + 1};
+    }
+    stack_need *need = &needs->items[at];
+    size_t bytes = need->is_fresh ? 0 : stack_limit_of(object->context);
+    need->bytes = bytes > need->bytes ? bytes : need->bytes;
+    need->is_fresh = true;
+    return true;
 }
 
-bool fcu_restore_stack_limits(fcu_call *call, uint64_t count)
+bool fcu_note_stack_needs(fcu_call *call, fcu_stack_needs *needs)
 {
-    return fcu_check_pinned(call, restore_for, count);
+    for (size_t i = 0; i < needs->count; i++)
+        needs->items[i].is_fresh = false;
+    return fcu_check_pinned(call, note_need, needs);
+}
+
+static bool raise_limit(fcu_call *call, const fcu_object *context, size_t bytes)
+{
+    if (!fcu_relax_capture(call) || !FCU_DRIVER(call, CtxPushCurrent, context->native))
+        return false;
+    bool is_raised = FCU_DRIVER(call, CtxSetLimit, CU_LIMIT_STACK_SIZE, bytes);
+    fcu_pop_context();
+    return is_raised || fcu_explain(call,
+                                    "The graph needs the stack limit of %zu bytes that it was made with. Instantiate "
+                                    "it again to run it with less.",
+                                    bytes);
+}
+
+bool fcu_meet_stack_needs(fcu_call *call, const fcu_stack_needs *needs)
+{
+    for (size_t i = 0; !call->status && i < needs->count; i++) {
+        const fcu_object *context = fcu_try_pin(call, needs->items[i].context);
+        if (context && stack_limit_of(context) < needs->items[i].bytes)
+            (void)raise_limit(call, context, needs->items[i].bytes);
+    }
+    return !call->status;
 }

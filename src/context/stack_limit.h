@@ -8,7 +8,15 @@
 /* Grows whenever flatcu lowers a limit. */
 extern _Atomic uint64_t fcu_stack_lowerings;
 
-/* In the context of each object that the call has pinned, undoes the lowerings since the count was this. */
-bool fcu_restore_stack_limits(fcu_call *call, uint64_t count);
+/* The highest limit that was noted in each of some contexts. All zero is empty, and `items` is for fcu_free. */
+typedef struct {
+    struct fcu_stack_need *items;
+    size_t count;
+} fcu_stack_needs;
+
+/* Notes the present limit in the context of each object that the call has pinned. */
+bool fcu_note_stack_needs(fcu_call *call, fcu_stack_needs *needs);
+
+bool fcu_meet_stack_needs(fcu_call *call, const fcu_stack_needs *needs);
 
 #endif

@@ -2,7 +2,6 @@
 #include "graph/calls.gen.h"
 
 #include "buffer/recording.h"
-#include "context/stack_limit.h"
 #include "graph/exec.h"
 #include "graph/inner.h"
 #include "handles/survey.h"
@@ -16,6 +15,7 @@ static void drop_state(fcu_attachment *attachment)
     fcu_clear_uses(&state->by_node);
     fcu_clear_uses(&state->distinct);
     fcu_clear_uses(&state->updated);
+    fcu_free(state->stack_needs.items);
     fcu_mutex_destroy(&state->lock);
     fcu_free(state);
 }
@@ -149,7 +149,7 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     fcu_object *made = NULL;
     if (!fcu_adopt(call, creation, exec) || !fcu_pin(call, *exec, FCU_HANDLE_GRAPH_EXEC, "the new graph", &made))
         return false;
-    if (fcu_footprint_inherit(call, made, from->source))
+    if (fcu_footprint_inherit(call, made, from->source) && fcu_exec_note_stack(call, state))
         return true;
     fcu_retire(call, made, destroy_exec);
     return false;
@@ -274,7 +274,7 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
     if (updated) {
         if (fcu_exec_state_of(exec))
             inherit(fcu_exec_state_of(exec), from, true);
-        return true;
+        return fcu_exec_note_stack(call, fcu_exec_state_of(exec));
     }
     if (call->status == FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
         fcu_explain(call, "%s. Instantiate the graph instead.", reason_for(result->result));
@@ -295,5 +295,5 @@ bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, fcu_object *no
         return false;
     if (!enabled != !was_enabled)
         fcu_exec_note_switch(exec, handle, enabled);
-    return true;
+    return fcu_exec_note_stack(call, fcu_exec_state_of(exec));
 }

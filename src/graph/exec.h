@@ -2,6 +2,7 @@
 #ifndef FCU_GRAPH_EXEC_H
 #define FCU_GRAPH_EXEC_H
 
+#include "context/stack_limit.h"
 #include "graph/edges.h"
 #include "graph/host_nodes.h"
 #include "graph/uses.h"
@@ -18,6 +19,7 @@ typedef struct {
     bool has_replaced;         /* an object since that update */
     const char *_Atomic title; /* names its kernels, and lasts for good; NULL if they have changed since */
     fcu_exec_token **tokens;   /* freed by a user object after the last launch; NULL with no host nodes */
+    fcu_stack_needs stack_needs;
     bool skips_upload, frees_on_launch;
     /* `by_node` may file a use under another name than the program's: that of an update's node, or of a child node. */
     bool may_list_replaced; /* such a use may have been replaced since the latest update */
@@ -62,6 +64,10 @@ bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use);
 /* Refuses freed memory. It asks the driver about new nodes, about staged copies, on which the driver would crash, and
    about what flatcu may have freed since it last asked. */
 bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec);
+
+/* After the driver has built any of its work, for which the limits of that time count. */
+bool fcu_exec_note_stack(fcu_call *call, fcu_exec_state *state);
+bool fcu_exec_need_stack(fcu_call *call, fcu_exec_state *state);
 
 /* Around its first launch, which may free only what has memory by then. */
 bool fcu_exec_ready_memory(fcu_call *call, fcu_exec_state *state, CUstream stream);

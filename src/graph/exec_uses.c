@@ -166,3 +166,26 @@ void fcu_exec_note_switch(fcu_object *exec, uint64_t node, bool enables)
         state->nodes_off--;
     fcu_unlock(&state->lock);
 }
+
+bool fcu_exec_note_stack(fcu_call *call, fcu_exec_state *state)
+{
+    if (!state)
+        return true;
+    fcu_lock(&state->lock);
+    bool noted = fcu_note_stack_needs(call, &state->stack_needs);
+    fcu_unlock(&state->lock);
+    return noted;
+}
+
+bool fcu_exec_need_stack(fcu_call *call, fcu_exec_state *state)
+{
+    uint64_t lowerings = fcu_stack_lowerings;
+    if (FCU_LIKELY(!state || state->stack_lowerings == lowerings))
+        return true;
+    fcu_lock(&state->lock);
+    bool is_enough = fcu_meet_stack_needs(call, &state->stack_needs);
+    fcu_unlock(&state->lock);
+    if (is_enough)
+        state->stack_lowerings = lowerings;
+    return is_enough;
+}

@@ -300,7 +300,7 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
     if (token)
         fcu_keep_exec_token(keeper.exec_tokens, node, token);
     fcu_exec_replace_uses(exec, fcu_original(node)->handle, uses, is_child ? displaced : NULL);
-    return true;
+    return fcu_exec_note_stack(call, fcu_exec_state_of(exec));
 }
 
 bool fcu_do_GraphAddNode(fcu_call *call, uint64_t *node, fcu_object *graph, CUgraphNode *dependencies,

@@ -2,7 +2,6 @@
 #include "graph/calls.gen.h"
 
 #include "buffer/job.h"
-#include "context/stack_limit.h"
 #include "debug/launches.h"
 #include "graph/exec.h"
 #include "stream/registry.h"
@@ -122,25 +121,11 @@ static bool launch_in_order(fcu_job *job, fcu_object *exec)
     return fcu_job_close(job) && note_first_context(call, exec);
 }
 
-/* Another library's may be older than every lowering. */
-static bool need_stack(fcu_call *call, fcu_object *exec)
-{
-    fcu_exec_state *state = fcu_exec_state_of(exec);
-    uint64_t now = fcu_stack_lowerings;
-    uint64_t seen = state ? state->stack_lowerings : 0;
-    if (FCU_LIKELY(seen == now))
-        return true;
-    if (!fcu_restore_stack_limits(call, seen))
-        return false;
-    if (state)
-        state->stack_lowerings = now;
-    return true;
-}
-
 static bool use_exec(fcu_call *call, uint64_t handle, fcu_object **exec)
 {
     return fcu_use(call, handle, FCU_HANDLE_GRAPH_EXEC, "exec", exec) && fcu_enter(call) &&
-           fcu_exec_pin_uses(call, *exec) && fcu_exec_need_addresses(call, *exec) && need_stack(call, *exec);
+           fcu_exec_pin_uses(call, *exec) && fcu_exec_need_addresses(call, *exec) &&
+           fcu_exec_need_stack(call, fcu_exec_state_of(*exec));
 }
 
 bool fcu_do_GraphSubmit(fcu_call *call, uint64_t exec, uint64_t stream, uint64_t timeout_ns)

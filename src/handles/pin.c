@@ -76,15 +76,15 @@ fcu_object *fcu_first_pinned(const fcu_call *call, int32_t kind)
     return NULL;
 }
 
-bool fcu_check_pinned(fcu_call *call, bool (*check)(fcu_call *call, fcu_object *object, uint64_t value), uint64_t value)
+bool fcu_check_pinned(fcu_call *call, bool (*check)(fcu_call *call, fcu_object *object, void *data), void *data)
 {
     for (uint32_t i = call->first_slot; i < call->hazards->used; i++)
-        if (!check(call, (fcu_object *)call->hazards->slots[i], value))
+        if (!check(call, (fcu_object *)call->hazards->slots[i], data))
             return false;
     for (const fcu_cleanup *each = call->cleanups; each; each = each->next) {
         const counted_pins *pins = each->run == release_counted ? each->value : NULL;
         for (uint64_t i = 0; pins && i < pins->count; i++)
-            if (!check(call, pins->objects[i], value))
+            if (!check(call, pins->objects[i], data))
                 return false;
     }
     return true;

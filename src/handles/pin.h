@@ -47,8 +47,7 @@ bool fcu_pin_all(fcu_call *call, const uint64_t *handles, uint64_t count, int32_
                  void ***natives);
 
 /* Runs the check on each object that the call has pinned, until one fails. */
-bool fcu_check_pinned(fcu_call *call, bool (*check)(fcu_call *call, fcu_object *object, uint64_t value),
-                      uint64_t value);
+bool fcu_check_pinned(fcu_call *call, bool (*check)(fcu_call *call, fcu_object *object, void *data), void *data);
 
 /* The first of this kind among the few that the call pinned first, or NULL. */
 fcu_object *fcu_first_pinned(const fcu_call *call, int32_t kind);

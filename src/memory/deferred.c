@@ -16,7 +16,7 @@ void fcu_note_mapping(fcu_call *call, const CUarrayMapInfo *change)
         array->attachment = change->memOperationType == CU_MEM_OPERATION_TYPE_MAP ? &mapped : NULL;
 }
 
-static bool need_mapped(fcu_call *call, fcu_object *object, uint64_t unused)
+static bool need_mapped(fcu_call *call, fcu_object *object, void *unused)
 {
     (void)unused;
     if (object->kind != FCU_HANDLE_ARRAY)
@@ -37,5 +37,5 @@ static bool need_mapped(fcu_call *call, fcu_object *object, uint64_t unused)
 bool fcu_need_mapped_arrays(fcu_call *call)
 {
     /* A captured copy runs later, when the array may have memory. */
-    return call->is_captured || fcu_check_pinned(call, need_mapped, 0);
+    return call->is_captured || fcu_check_pinned(call, need_mapped, NULL);
 }

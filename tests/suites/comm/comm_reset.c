@@ -99,10 +99,10 @@ CHILD(resets_one_rank_after_the_other)
 
     /* Later ones owe nothing to those resets. */
     make_two_ranks(comms);
-    assert_ok(fcuCommDestroy(comms[1]));
-    while (SIM(nccl_closings)() < 2)
-        nap(1);
+    for (int rank = 0; rank < 2; rank++)
+        assert_ok(fcuCommDestroy(comms[rank]));
     reset_and_use(0);
+    reset_and_use(1);
     end_with_closings(3);
 }
 
@@ -116,6 +116,7 @@ TEST(the_last_rank_does_not_clean_up_in_anothers_context_that_has_been_reset, .o
 TEST(a_reset_gives_up_on_a_closing_that_is_stuck, .alone = true, .once = true)
 {
     uint64_t comm;
+    set_variable("FLATCU_SIM_DEVICES", "2");
     skip_unless_simulator();
     SIM(slow_nccl_closing)(FOREVER);
     uint64_t graph = graph_of_new_comm(context_of_device(0), &comm);
@@ -123,7 +124,10 @@ TEST(a_reset_gives_up_on_a_closing_that_is_stuck, .alone = true, .once = true)
     await_abort(1);
     assert_ok(fcuGraphDestroy(graph));
     assert_fails(FCU_ERROR_ILLEGAL_STATE, fcuDevicePrimaryCtxReset(0), "still closing", "call again");
+    reset_and_use(1);
     SIM(slow_nccl_closing)(0);
+    while (fcuDevicePrimaryCtxReset(0) == FCU_ERROR_ILLEGAL_STATE)
+        nap(10);
     reset_and_use(0);
     ck_assert_uint_eq(SIM(nccl_closings)(), 1);
 }

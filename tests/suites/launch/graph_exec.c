@@ -27,9 +27,31 @@ TEST(a_launch_brings_back_the_stack_limit_that_its_graph_was_made_with, .alone =
             *word = 0;
             run_exec(execs[i]);
             ck_assert_uint_eq(*word, 1);
-            ck_assert(round ? stack_limit() >= limits[i] : stack_limit() == limits[i]);
+            ck_assert(stack_limit() == limits[i]);
         }
     }
+    /* A limit that was higher for a while is not brought back. */
+    for (uint64_t limit = 8192; limit >= 2048; limit /= 4) {
+        assert_ok(fcuCtxSetLimit(test_context(), FCU_LIMIT_STACK_SIZE, limit));
+        run_exec(execs[0]);
+        ck_assert_uint_eq(stack_limit(), limit);
+    }
+}
+
+TEST(a_node_that_is_changed_under_a_higher_stack_limit_keeps_that, .alone = true)
+{
+    shared_word *word = shared_memory(4);
+    uint64_t graph = test_graph(), node = add_fill(graph, word, 1), exec = instantiate(graph), captured;
+    uint64_t fill = test_kernel("fill"), stream = test_stream();
+    assert_ok(fcuCtxSetLimit(test_context(), FCU_LIMIT_STACK_SIZE, 4096));
+    /* Asking for the limit does no harm to a capture. */
+    assert_ok(fcuStreamBeginCapture(stream, FCU_STREAM_CAPTURE_MODE_GLOBAL));
+    assert_ok(fcuGraphExecKernelNodeSetParams(exec, node, OPTIONS(FILL_KEYS(fill, word, 2))));
+    assert_ok(fcuStreamEndCapture(stream, &captured));
+    assert_ok(fcuGraphDestroy(captured));
+    assert_ok(fcuCtxSetLimit(test_context(), FCU_LIMIT_STACK_SIZE, 1024));
+    run_exec(exec);
+    ck_assert(*word == 2 && stack_limit() == 4096);
 }
 
 TEST(an_update_takes_parameters_or_names_the_node)
