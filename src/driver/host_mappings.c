@@ -27,13 +27,11 @@ static unsigned long long access_from(CUmemLocationType type, int id, CUdevicept
 static copy_end look_at_end(CUdeviceptr address)
 {
     unsigned int type = 0;
-    CUcontext context = NULL;
     CUmemGenericAllocationHandle allocation = 0;
     (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, &type, address);
     if (type != CU_MEMORYTYPE_HOST)
         return (copy_end){.kind = type ? END_ON_DEVICE : END_PAGEABLE};
-    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_CONTEXT, (void *)&context, address);
-    if (context || fcu_is_pool_memory(address) ||
+    if (fcu_context_at(address) || fcu_is_pool_memory(address) ||
         FCU_TRY(MemRetainAllocationHandle, &allocation, (void *)(uintptr_t)address) != CUDA_SUCCESS)
         return (copy_end){.kind = END_PINNED};
     (void)FCU_TRY(MemRelease, allocation);

@@ -36,6 +36,14 @@ static inline CUmemoryPool fcu_pool_at(CUdeviceptr address)
     return pool;
 }
 
+/* NULL for a pool's memory, a graph's or a mapping. */
+static inline CUcontext fcu_context_at(CUdeviceptr address)
+{
+    CUcontext context = NULL;
+    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_CONTEXT, (void *)&context, address);
+    return context;
+}
+
 static inline bool fcu_is_pool_memory(CUdeviceptr address)
 {
     return fcu_pool_at(address) != NULL;

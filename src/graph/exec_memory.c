@@ -16,7 +16,7 @@ static bool is_allocated_by_a_node(const fcu_uses *uses, CUdeviceptr address)
     return false;
 }
 
-/* Any allocation will do, since a program may map new memory where the old was. */
+/* For memory with no context any allocation will do, since a program may map new memory where the old was. */
 bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use)
 {
     unsigned long long buffer = 0;
@@ -25,8 +25,9 @@ bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use)
     void *answers[] = {&buffer, &start};
     CUresult status = FCU_TRY(PointerGetAttributes, 2, asked, answers, use->address);
     use->free_slot = fcu_free_slot_of(start);
+    bool is_there = use->has_context ? buffer == use->identity : buffer != 0;
     return status != CUDA_SUCCESS ||
-           (buffer && !fcu_is_free_queued(start) && !fcu_is_shut_host_mapping(use->address)) ||
+           (is_there && !fcu_is_free_queued(start) && !fcu_is_shut_host_mapping(use->address)) ||
            is_allocated_by_a_node(&state->by_node, use->address);
 }
 
@@ -48,15 +49,14 @@ static bool must_have_memory(fcu_call *call, const fcu_object *exec, const fcu_e
 /* Of the memory that has no context, only what the program has mapped does. */
 static bool suits_memory_operations(CUdeviceptr address)
 {
-    CUcontext context = NULL;
     unsigned int is_managed = 0;
     CUmemGenericAllocationHandle mapped = 0;
-    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_CONTEXT, (void *)&context, address);
     (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED, &is_managed, address);
     if (is_managed || !fcu_buffer_id_at(address) || fcu_is_pool_memory(address))
         return false;
-    return context || (FCU_TRY(MemRetainAllocationHandle, &mapped, FCU_AS_NATIVE(address)) == CUDA_SUCCESS &&
-                       FCU_TRY(MemRelease, mapped) == CUDA_SUCCESS);
+    return fcu_context_at(address) ||
+           (FCU_TRY(MemRetainAllocationHandle, &mapped, FCU_AS_NATIVE(address)) == CUDA_SUCCESS &&
+            FCU_TRY(MemRelease, mapped) == CUDA_SUCCESS);
 }
 
 /* The driver fails such a launch partway, and what it has allocated by then crashes whatever looks at it. */

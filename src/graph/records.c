@@ -93,6 +93,7 @@ static bool add_kernel(fcu_call *call, fcu_uses *uses, const CUDA_KERNEL_NODE_PA
 static bool add_memory(fcu_call *call, fcu_uses *uses, CUdeviceptr address)
 {
     fcu_node_use use = {.identity = fcu_buffer_id_at(address), .address = address, .kind = FCU_USES_MEMORY};
+    use.has_context = use.identity && fcu_context_at(address);
     return !use.identity || fcu_append_uses(call, uses, &use, 1);
 }
 

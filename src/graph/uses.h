@@ -23,6 +23,7 @@ typedef struct {
     bool is_hidden;         /* the context of a copy or a memset, which the driver does not tell */
     bool is_library_kernel; /* and no function */
     bool is_staged;         /* memory that is copied to or from pageable memory, which each launch does anew */
+    bool has_context;       /* memory whose record the driver points to, so that no other at its address will do */
     bool is_operand;        /* an address that a memory operation waits for or writes, which may have no memory yet */
     bool is_checked;        /* memory that an executable graph has found at a launch or an upload */
     bool is_doubted;        /* memory that may have been freed since, or that was missing */

@@ -6,11 +6,8 @@ static void supply_context(const fcu_call *call, CUcontext *context, CUmemorytyp
                            CUdeviceptr device)
 {
     CUdeviceptr address = type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device;
-    CUcontext own = NULL;
-    if (*context || type == CU_MEMORYTYPE_ARRAY || !fcu_buffer_id_at(address) || fcu_is_pool_memory(address))
-        return;
-    (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_CONTEXT, (void *)&own, address);
-    if (!own && call->context)
+    if (!*context && call->context && type != CU_MEMORYTYPE_ARRAY && fcu_buffer_id_at(address) &&
+        !fcu_is_pool_memory(address) && !fcu_context_at(address))
         *context = call->context->native;
 }
 

@@ -97,6 +97,22 @@ TEST(a_later_launch_is_refused_once_host_memory_is_freed_or_unpinned)
     run_exec(to_registered);
     assert_ok(fcuMemHostUnregister(context, registered));
     assert_stays_refused(to_registered);
+    assert_ok(fcuMemHostRegister(context, registered, 4096, 0));
+    assert_stays_refused(to_registered);
+    assert_ok(fcuMemHostUnregister(context, registered));
+}
+
+/* A real driver gives the same address again, and its copy would still follow the old allocation's record. */
+TEST(a_new_allocation_does_not_stand_in_for_one_that_was_freed)
+{
+    uint64_t context = test_context(), graph = test_graph(), memory;
+    assert_ok(fcuMemAlloc(context, &memory, 4096));
+    add_download(graph, host_memory(4), memory);
+    uint64_t staged = instantiate(graph), direct = exec_that_reads(memory);
+    assert_ok(fcuMemFree(context, memory));
+    (void)device_memory(4096);
+    assert_stays_refused(staged);
+    assert_stays_refused(direct);
 }
 
 TEST(a_later_launch_is_refused_while_its_range_is_unmapped)
