@@ -9,7 +9,10 @@
 uint64_t fcu_heap_cached(const fcu_heap *heap, const fcu_account *account)
 {
     uint64_t reserved = account == &heap->on_device ? fcu_pool_reserved(heap) : 0;
-    return account->cache.bytes + account->leaving + (reserved > heap->pooled ? reserved - heap->pooled : 0);
+    const fcu_block *held = heap->in_hand;
+    bool counts_held = held && held->kind != FCU_FOREIGN && fcu_account_of(held->heap, held->kind) == account;
+    return account->cache.bytes + account->leaving + (counts_held ? held->bytes : 0) +
+           (reserved > heap->pooled ? reserved - heap->pooled : 0);
 }
 
 static void trace_account(const fcu_heap *heap, fcu_account *account, const char *memory)

@@ -1,6 +1,7 @@
 /* Races too narrow for chance to find. The other thread's call is made at the very point, from a wrapper. */
 #include "injection.h"
 
+#include "driver/entries.h"
 #include "handles/lifetime.h"
 #include "os/process.h"
 #include "sim/sim.h"
@@ -56,4 +57,28 @@ TEST(a_primary_context_that_is_used_as_it_is_retained_is_not_borrowed, .alone = 
     pthread_join(user, NULL);
     assert_ok(fcuDevicePrimaryCtxRelease(0));
     assert_fails(FCU_ERROR_INVALID_HANDLE, fcuHandleNative(&native, context), "stale");
+}
+
+static __typeof__(fcu_driver.MemFree) prompt_free;
+static _Atomic bool free_has_begun;
+
+static CUresult free_slowly(CUdeviceptr address)
+{
+    free_has_begun = true;
+    fcu_sleep(200000000);
+    return prompt_free(address);
+}
+
+TEST(a_buffer_waits_for_memory_that_the_janitor_is_just_freeing, .alone = true)
+{
+    set_variable("FLATCU_SIM_MEMORY_MIB", "64");
+    uint64_t context = test_context(), bytes = 40 << 20, buffer;
+    prompt_free = fcu_driver.MemFree;
+    fcu_driver.MemFree = free_slowly;
+    assert_ok(fcuBufferCreate(context, &buffer, bytes, 0, FCU_BUFFER_SHAREABLE, 0, UINT64_MAX));
+    assert_ok(fcuBufferDestroy(buffer));
+    while (!free_has_begun)
+        fcu_sleep(100000);
+    assert_ok(fcuBufferCreate(context, &buffer, bytes, 0, 0, 0, UINT64_MAX));
+    assert_ok(fcuBufferDestroy(buffer));
 }
