@@ -27,14 +27,11 @@ static unsigned long long access_from(CUmemLocationType type, int id, CUdevicept
 static copy_end look_at_end(CUdeviceptr address)
 {
     unsigned int type = 0;
-    CUmemGenericAllocationHandle allocation = 0;
     (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, &type, address);
     if (type != CU_MEMORYTYPE_HOST)
         return (copy_end){.kind = type ? END_ON_DEVICE : END_PAGEABLE};
-    if (fcu_context_at(address) || fcu_is_pool_memory(address) ||
-        FCU_TRY(MemRetainAllocationHandle, &allocation, (void *)(uintptr_t)address) != CUDA_SUCCESS)
+    if (fcu_context_at(address) || fcu_is_pool_memory(address) || !fcu_is_mapped_allocation(address))
         return (copy_end){.kind = END_PINNED};
-    (void)FCU_TRY(MemRelease, allocation);
 
     /* Asked about CU_MEM_LOCATION_TYPE_HOST, the driver may answer for a device. */
     copy_end end = {.of_host = access_from(CU_MEM_LOCATION_TYPE_HOST_NUMA, 0, address)};

@@ -49,6 +49,14 @@ static inline bool fcu_is_pool_memory(CUdeviceptr address)
     return fcu_pool_at(address) != NULL;
 }
 
+/* From cuMemCreate. The driver's call fails for other memory, which a sanitizer reports, so rule that out first. */
+static inline bool fcu_is_mapped_allocation(CUdeviceptr address)
+{
+    CUmemGenericAllocationHandle allocation = 0;
+    return FCU_TRY(MemRetainAllocationHandle, &allocation, (void *)(uintptr_t)address) == CUDA_SUCCESS &&
+           FCU_TRY(MemRelease, allocation) == CUDA_SUCCESS;
+}
+
 /* The driver does not give the start of what came from a pool on the host. */
 static inline bool fcu_starts_an_allocation(CUdeviceptr address)
 {

@@ -50,13 +50,10 @@ static bool must_have_memory(fcu_call *call, const fcu_object *exec, const fcu_e
 static bool suits_memory_operations(CUdeviceptr address)
 {
     unsigned int is_managed = 0;
-    CUmemGenericAllocationHandle mapped = 0;
     (void)fcu_pointer_attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED, &is_managed, address);
     if (is_managed || !fcu_buffer_id_at(address) || fcu_is_pool_memory(address))
         return false;
-    return fcu_context_at(address) ||
-           (FCU_TRY(MemRetainAllocationHandle, &mapped, FCU_AS_NATIVE(address)) == CUDA_SUCCESS &&
-            FCU_TRY(MemRelease, mapped) == CUDA_SUCCESS);
+    return fcu_context_at(address) || fcu_is_mapped_allocation(address);
 }
 
 /* The driver fails such a launch partway, and what it has allocated by then crashes whatever looks at it. */

@@ -43,12 +43,13 @@ bool fcu_fail_in_driver(fcu_call *call, CUresult status)
         return false;
     }
     const fcu_log *log = &fcu_thread_log;
-    if (log->length && log->is_refusal)
+    if (log->length && log->is_refusal) {
         fcu_fail(call, (int32_t)status, "%s", log->text);
-    else
+    } else {
         fcu_fail(call, (int32_t)status, NULL);
-    if (log->length && !log->is_refusal)
-        fcu_explain(call, "The driver said: %.*s", (int)log->length, log->text);
+        if (log->length)
+            fcu_explain(call, "The driver said: %.*s", (int)log->length, log->text);
+    }
     fcu_log_clear();
     return false;
 }

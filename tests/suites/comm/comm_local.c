@@ -4,7 +4,6 @@
 
 #include <cudaTypedefs.h>
 #include <pthread.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { RANKS = 3 };
@@ -25,11 +24,6 @@ static uint64_t impatient_rank(uint64_t timeout_ns)
     assert_ok(fcuCommSplit(&comm, one_rank(), 0, 0, OPTIONS(FCU_OPT_COMM_TIMEOUT_NS, timeout_ns), FOREVER));
     assert_ok(fcuCommWait(kept_comm(comm), FOREVER));
     return comm;
-}
-
-static void nap(uint64_t nanoseconds)
-{
-    nanosleep(&(struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)}, NULL);
 }
 
 static void make_ranks(uint64_t *comms, uint64_t *contexts)

@@ -2,13 +2,7 @@
 #include "../tools/comm_tools.h"
 #include "sim/sim.h"
 
-#include <time.h>
 #include <unistd.h>
-
-static void nap(long milliseconds)
-{
-    nanosleep(&(struct timespec){0, milliseconds * 1000000}, NULL);
-}
 
 static uint64_t graph_of_new_comm(uint64_t context, uint64_t *comm)
 {
@@ -30,8 +24,8 @@ static void reset_and_use(int32_t device)
 static void await_abort(uint64_t count)
 {
     while (on_simulator() && SIM(nccl_aborts)() < count)
-        nap(1);
-    nap(50);
+        nap(MILLISECONDS);
+    nap(50 * MILLISECONDS);
 }
 
 TEST(a_reset_waits_for_the_closing_that_the_end_of_its_graphs_sets_off, .alone = true, .once = true)
@@ -56,7 +50,7 @@ TEST(a_reset_waits_for_the_closing_that_the_end_of_its_graphs_sets_off, .alone =
 /* What NCCL is left with is not for a leak checker to see. */
 static void end_with_closings(uint64_t count)
 {
-    nap(200);
+    nap(200 * MILLISECONDS);
     if (on_simulator())
         ck_assert_uint_eq(SIM(nccl_closings)(), count);
     _exit(PASSED);
@@ -127,7 +121,7 @@ TEST(a_reset_gives_up_on_a_closing_that_is_stuck, .alone = true, .once = true)
     reset_and_use(1);
     SIM(slow_nccl_closing)(0);
     while (fcuDevicePrimaryCtxReset(0) == FCU_ERROR_ILLEGAL_STATE)
-        nap(10);
+        nap(10 * MILLISECONDS);
     reset_and_use(0);
     ck_assert_uint_eq(SIM(nccl_closings)(), 1);
 }
