@@ -30,6 +30,7 @@
 #include "graph/graph_node.c"
 #include "graph/graph_params.c"
 #include "graph/graph_resources.c"
+#include "graph/graph_update.c"
 
 #include "memory/allocation.c"
 #include "memory/array.c"

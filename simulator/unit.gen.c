@@ -148,9 +148,7 @@
 #undef finish
 #undef place_of
 #undef NEIGHBOUR_MODELS
-#define update update_in_graph_graph_exec
 #include "graph/graph_exec.c"
-#undef update
 #include "graph/graph_node.c"
 #undef ADD
 #undef CONTEXT_MODELS
@@ -167,9 +165,8 @@
 #define free_memory free_memory_in_graph_graph_resources
 #include "graph/graph_resources.c"
 #undef free_memory
-#define update update_in_instructions_atomic
+#include "graph/graph_update.c"
 #include "instructions/atomic.c"
-#undef update
 #undef UPDATE_AS
 #include "instructions/barrier.c"
 #define extend extend_in_instructions_bits

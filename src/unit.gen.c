@@ -177,6 +177,7 @@
 #include "graph/inner.h"
 #include "graph/node.h"
 #include "graph/node_params.h"
+#include "graph/outline.h"
 #include "graph/user_object.h"
 #include "graph/uses.h"
 #include "handles/call.h"
@@ -687,22 +688,18 @@
 #undef hand_over
 #include "graph/cycles.c"
 #define answer answer_in_graph_edges
-#define compare_nodes compare_nodes_in_graph_edges
 #include "graph/edges.c"
 #undef answer
-#undef compare_nodes
-#undef EDGE_CHANGE
+#undef CHANGE_EDGES
 #undef NODE_QUERY
 #undef WITH_EDGE_DATA
 #define adopt adopt_in_graph_exec
-#define compare_nodes compare_nodes_in_graph_exec
 #define drop_state drop_state_in_graph_exec
 #define has_lost_context has_lost_context_in_graph_exec
 #define note_context note_context_in_graph_exec
 #define prepare prepare_in_graph_exec
 #include "graph/exec.c"
 #undef adopt
-#undef compare_nodes
 #undef drop_state
 #undef has_lost_context
 #undef note_context
@@ -740,6 +737,8 @@
 #undef SET
 #undef SET_IN_EXEC
 #include "graph/open_captures.c"
+#include "graph/outline.c"
+#include "graph/pairing.c"
 #define describe describe_in_graph_records
 #include "graph/records.c"
 #undef describe

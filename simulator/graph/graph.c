@@ -52,7 +52,7 @@ CUgraphNode sim_graph_add_node(CUgraph graph, SimOperation *operation)
     CUgraphNode node = sim_object_new(SIM_CUgraphNode, sizeof *node, graph, finalize_node);
     node->graph = graph;
     node->index = graph->nodes.count;
-    node->id = sim_next_id();
+    node->id = node->sink_since = sim_next_id();
     node->operation = operation;
     graph->has_memory_nodes |=
         sim_node_type(node) == CU_GRAPH_NODE_TYPE_MEM_ALLOC || sim_node_type(node) == CU_GRAPH_NODE_TYPE_MEM_FREE;
@@ -64,6 +64,12 @@ void sim_graph_add_edge(CUgraphNode from, CUgraphNode to, CUgraphEdgeData data)
 {
     SIM_APPEND(from->dependents, (SimEdge){to, data});
     SIM_APPEND(to->dependencies, (SimEdge){from, data});
+}
+
+void sim_graph_note_sinks(const CUgraphNode *nodes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        nodes[i]->sink_since = sim_next_id();
 }
 
 CUresult sim_graph_check_nodes(CUgraph graph, const CUgraphNode *nodes, size_t count)
@@ -125,6 +131,7 @@ static CUgraph duplicate(CUgraph graph, bool dormant)
         CUgraphNode from = graph->nodes.items[i], to = sim_graph_add_node(copy, sim_operation_retain(from->operation));
         sim_object_set_dormant(to, dormant);
         to->cloned_id = from->id;
+        to->sink_since = from->sink_since;
         if (from->attributes)
             to->attributes = sim_duplicate(from->attributes, SIM_NODE_ATTRIBUTES * sizeof *from->attributes);
         for (size_t j = 0; j < from->bodies.count; j++) {

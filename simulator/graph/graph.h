@@ -16,6 +16,7 @@ struct CUgraphNode_st {
     CUgraph graph;
     size_t index;           /* in the graph's list */
     uint64_t id, cloned_id; /* its own, and that of the node that it was cloned from */
+    uint64_t sink_since;    /* an id from when it last became a node that none comes after */
     bool disabled;
     SimOperation *operation;
     SimEdges dependencies, dependents;
@@ -53,6 +54,7 @@ CUgraph sim_graph_new(void *owner);
 /* Takes over the reference to the operation; NULL makes an empty node. */
 CUgraphNode sim_graph_add_node(CUgraph graph, SimOperation *operation);
 void sim_graph_add_edge(CUgraphNode from, CUgraphNode to, CUgraphEdgeData data);
+void sim_graph_note_sinks(const CUgraphNode *nodes, size_t count);
 CUresult sim_graph_check_nodes(CUgraph graph, const CUgraphNode *nodes, size_t count);
 /* Hands out an edge's data. With nowhere to put it, anything but the default is a lossy query. */
 CUresult sim_edge_report(CUgraphEdgeData data, CUgraphEdgeData *result);
@@ -71,6 +73,8 @@ CUresult sim_node_operation(SimOperation **operation, CUgraphNodeParams *params)
 CUgraphNodeParams sim_node_params(CUgraphNode node);
 /* Gives an allocation node its memory, which lasts as long as the operation. */
 CUresult sim_graph_allocate(SimOperation **result, CUDA_MEM_ALLOC_NODE_PARAMS_v2 *params);
+/* Gives `graph` the other's parameters. Nodes are paired along the edges from the sinks, or else in their order. */
+CUresult sim_graph_update(CUgraph graph, CUgraph other, bool by_edges, CUgraphExecUpdateResultInfo *info);
 CUresult sim_exec_set_node(CUgraphExec executable, CUgraphNode node, CUgraphNodeParams *params);
 
 /* Waits for the destructors of the user objects that have ended. Takes the lock. */

@@ -104,13 +104,14 @@ static size_t place_of(const SimEdges *edges, CUgraphNode node)
 static void unlink_from(SimEdges *edges, CUgraphNode node)
 {
     size_t place = place_of(edges, node);
-    memmove(&edges->items[place], &edges->items[place + 1], (--edges->count - place) * sizeof *edges->items);
+    edges->items[place] = edges->items[--edges->count];
 }
 
 static void remove_edge(CUgraphNode from, CUgraphNode to)
 {
     unlink_from(&from->dependents, to);
     unlink_from(&to->dependencies, from);
+    sim_graph_note_sinks(&from, 1);
 }
 
 static CUresult check_edges(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, size_t count, bool exist)

@@ -226,50 +226,10 @@ SIM_MODEL(cuGraphLaunch, 10000, CUgraphExec executable, CUstream stream)
     return CUDA_SUCCESS;
 }
 
-/* Nodes are paired by their order. With `apply`, the first graph takes the parameters of the second. */
-static CUgraphExecUpdateResultInfo compare(CUgraph graph, CUgraph other, bool apply)
-{
-    if (graph->nodes.count != other->nodes.count)
-        return (CUgraphExecUpdateResultInfo){.result = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED};
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        CUgraphNode node = graph->nodes.items[i], twin = other->nodes.items[i];
-        if (node->dependencies.count != twin->dependencies.count)
-            return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, twin, NULL};
-        for (size_t j = 0; j < node->dependencies.count; j++)
-            if (node->dependencies.items[j].node->index != twin->dependencies.items[j].node->index)
-                return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, twin,
-                                                     twin->dependencies.items[j].node};
-        if (sim_node_type(node) != sim_node_type(twin) || node->bodies.count != twin->bodies.count)
-            return (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, twin, NULL};
-        for (size_t j = 0; j < node->bodies.count; j++) {
-            CUgraphExecUpdateResultInfo inner = compare(node->bodies.items[j], twin->bodies.items[j], apply);
-            if (inner.result)
-                return inner;
-        }
-        if (apply) {
-            sim_operation_release(node->operation);
-            node->operation = sim_operation_retain(twin->operation);
-        }
-    }
-    if (apply)
-        sim_graph_share(graph, other);
-    return (CUgraphExecUpdateResultInfo){0};
-}
-
-static CUresult update(CUgraph graph, CUgraph other, CUgraphExecUpdateResultInfo *info)
-{
-    sim_graph_touch(other);
-    *info = compare(graph, other, false);
-    if (info->result)
-        return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
-    compare(graph, other, true);
-    return CUDA_SUCCESS;
-}
-
 SIM_MODEL(cuGraphExecUpdate, 12000, CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *info)
 {
     SIM_REQUIRE(info);
-    return update(executable->graph, graph, info);
+    return sim_graph_update(executable->graph, graph, true, info);
 }
 
 SIM_MODEL(cuGraphExecUpdate, 10020, CUgraphExec executable, CUgraph graph, CUgraphNode *node,
@@ -277,7 +237,7 @@ SIM_MODEL(cuGraphExecUpdate, 10020, CUgraphExec executable, CUgraph graph, CUgra
 {
     CUgraphExecUpdateResultInfo info;
     SIM_REQUIRE(node && result);
-    CUresult status = update(executable->graph, graph, &info);
+    CUresult status = sim_graph_update(executable->graph, graph, sim_version() >= 12000, &info);
     *node = info.errorNode;
     *result = info.result;
     return status;
@@ -302,7 +262,7 @@ CUresult sim_exec_set_node(CUgraphExec executable, CUgraphNode node, CUgraphNode
     CUgraphNode copy = find_copy(executable->graph, node);
     SIM_REQUIRE(copy && sim_node_type(copy) == params->type && params->type != CU_GRAPH_NODE_TYPE_CONDITIONAL);
     if (params->type == CU_GRAPH_NODE_TYPE_GRAPH)
-        return update(copy->bodies.items[0], params->graph.graph, &info);
+        return sim_graph_update(copy->bodies.items[0], params->graph.graph, false, &info);
     SIM_TRY(sim_node_operation(&operation, params));
     sim_operation_release(copy->operation);
     copy->operation = operation;

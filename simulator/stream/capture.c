@@ -330,6 +330,8 @@ SIM_MODEL(cuStreamEndCapture, 10000, CUstream stream, CUgraph *graph)
         status = CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
     else if (graph)
         *graph = capture->graph;
+    if (!status)
+        sim_graph_note_sinks(stream->frontier.nodes.items, stream->frontier.nodes.count);
     end(capture, graph && *graph);
     return status;
 }
@@ -390,6 +392,8 @@ SIM_MODEL(cuStreamUpdateCaptureDependencies, 12030, CUstream stream, CUgraphNode
     SimFrontier updated = {0};
     if (flags == CU_STREAM_ADD_CAPTURE_DEPENDENCIES)
         merge(&updated, &stream->frontier);
+    else
+        sim_graph_note_sinks(stream->frontier.nodes.items, stream->frontier.nodes.count);
     extend(&updated, nodes, edges, count);
     sim_frontier_clear(&stream->frontier);
     stream->frontier = updated;

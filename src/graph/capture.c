@@ -3,7 +3,7 @@
 
 #include "buffer/recording.h"
 #include "graph/capture.h"
-#include "graph/edges.h"
+#include "graph/outline.h"
 #include "graph/user_object.h"
 #include "graph/uses.h"
 #include "handles/survey.h"
@@ -264,6 +264,7 @@ static bool end_natively(fcu_call *call, CUstream stream, fcu_object *ended, uin
                         "a capture into the body of one of its nodes is still open. End that one first.");
     if (state && state->maimed)
         return refuse_maimed(call, ended, stream);
+    fcu_note_sinks_of_capture(stream);
     if (FCU_DRIVER(call, StreamEndCapture, stream, &native))
         return hand_over(call, stream, native, ended, graph);
     return call->status == FCU_ERROR_ILLEGAL_STATE && fcu_explain(call, "The stream is not capturing.");
@@ -352,9 +353,12 @@ bool fcu_do_StreamUpdateCaptureDependencies(fcu_call *call, CUstream stream, CUg
                                             const uint64_t *edges, size_t count, unsigned int flags)
 {
     const CUgraphEdgeData *data = NULL;
-    return fcu_read_edges(call, edges, count, &data) &&
-           fcu_check_open_edges(call, (fcu_node_list){dependencies, data, count}) &&
-           (data || fcu_driver.StreamUpdateCaptureDependencies_v12030
-                ? FCU_DRIVER(call, StreamUpdateCaptureDependencies_v12030, stream, dependencies, data, count, flags)
-                : FCU_DRIVER(call, StreamUpdateCaptureDependencies_v11030, stream, dependencies, count, flags));
+    if (!fcu_read_edges(call, edges, count, &data) ||
+        !fcu_check_open_edges(call, (fcu_node_list){dependencies, data, count}))
+        return false;
+    if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES)
+        fcu_note_sinks_of_capture(stream);
+    return data || fcu_driver.StreamUpdateCaptureDependencies_v12030
+               ? FCU_DRIVER(call, StreamUpdateCaptureDependencies_v12030, stream, dependencies, data, count, flags)
+               : FCU_DRIVER(call, StreamUpdateCaptureDependencies_v11030, stream, dependencies, count, flags);
 }

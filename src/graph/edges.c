@@ -2,7 +2,7 @@
 #include "graph/edges.h"
 
 #include "graph/calls.gen.h"
-#include "graph/uses.h"
+#include "graph/outline.h"
 
 #include <stdlib.h>
 
@@ -213,15 +213,24 @@ static bool check_edges(fcu_call *call, CUgraphNode *from, CUgraphNode *to, cons
     return true;
 }
 
-#define EDGE_CHANGE(entry, is_fit)                                                                                     \
-    bool fcu_do_##entry(fcu_call *call, CUgraph graph, CUgraphNode *from, CUgraphNode *to, const uint64_t *edges,      \
-                        size_t count)                                                                                  \
-    {                                                                                                                  \
-        const CUgraphEdgeData *data = NULL;                                                                            \
-        return fcu_read_edges(call, edges, count, &data) && (is_fit) &&                                                \
-               (data || fcu_driver.entry##_v12030 ? FCU_DRIVER(call, entry##_v12030, graph, from, to, data, count)     \
-                                                  : FCU_DRIVER(call, entry##_v10000, graph, from, to, count));         \
-    }
+#define CHANGE_EDGES(entry)                                                                                            \
+    (data || fcu_driver.entry##_v12030 ? FCU_DRIVER(call, entry##_v12030, graph, from, to, data, count)                \
+                                       : FCU_DRIVER(call, entry##_v10000, graph, from, to, count))
 
-EDGE_CHANGE(GraphAddDependencies, check_edges(call, from, to, data, count))
-EDGE_CHANGE(GraphRemoveDependencies, true)
+bool fcu_do_GraphAddDependencies(fcu_call *call, CUgraph graph, CUgraphNode *from, CUgraphNode *to,
+                                 const uint64_t *edges, size_t count)
+{
+    const CUgraphEdgeData *data = NULL;
+    return fcu_read_edges(call, edges, count, &data) && check_edges(call, from, to, data, count) &&
+           CHANGE_EDGES(GraphAddDependencies);
+}
+
+bool fcu_do_GraphRemoveDependencies(fcu_call *call, CUgraph graph, CUgraphNode *from, CUgraphNode *to,
+                                    const uint64_t *edges, size_t count)
+{
+    const CUgraphEdgeData *data = NULL;
+    if (!fcu_read_edges(call, edges, count, &data) || !CHANGE_EDGES(GraphRemoveDependencies))
+        return false;
+    fcu_note_sinks(from, count);
+    return true;
+}

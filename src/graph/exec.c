@@ -7,11 +7,10 @@
 #include "handles/survey.h"
 #include "os/memory.h"
 
-#include <stdlib.h>
-
 static void drop_state(fcu_attachment *attachment)
 {
     fcu_exec_state *state = (fcu_exec_state *)attachment;
+    fcu_clear_outline(&state->outline);
     fcu_clear_uses(&state->by_node);
     fcu_clear_uses(&state->distinct);
     fcu_clear_uses(&state->updated);
@@ -46,6 +45,7 @@ static CUresult destroy_exec(fcu_object *exec)
 typedef struct {
     fcu_object *source;
     fcu_uses *uses, *distinct;
+    fcu_outline *outline; /* only when it is made */
     fcu_exec_token **tokens;
     CUgraph graph;
     CUuserObject holder;
@@ -78,13 +78,6 @@ static bool lend_holder(fcu_call *call, CUgraph graph, inheritance *lent)
     return true;
 }
 
-static int compare_nodes(const void *left, const void *right)
-{
-    uint64_t a = ((const fcu_node_use *)left)->node;
-    uint64_t b = ((const fcu_node_use *)right)->node;
-    return (a > b) - (a < b);
-}
-
 /* NULL after recording the failure. */
 static inheritance *prepare(fcu_call *call, fcu_object *graph)
 {
@@ -98,8 +91,6 @@ static inheritance *prepare(fcu_call *call, fcu_object *graph)
     result->source = graph;
     result->uses = uses;
     result->distinct = distinct;
-    if (uses->count)
-        qsort(uses->items, uses->count, sizeof *uses->items, compare_nodes);
     for (size_t i = 0; i < uses->count; i++)
         if (uses->items[i].kind == FCU_USES_HOST_CALL)
             return lend_holder(call, graph->native, result) ? result : NULL;
@@ -115,12 +106,12 @@ static void move_uses(fcu_uses *to, fcu_uses *from)
 
 static void inherit(fcu_exec_state *state, const inheritance *from, bool is_update)
 {
+    fcu_sort_uses_by_node(from->uses);
     fcu_lock(&state->lock);
     move_uses(&state->by_node, from->uses);
     if (is_update)
         move_uses(&state->updated, from->distinct);
     state->has_replaced = false;
-    state->may_list_replaced = false;
     state->changed = true;
     state->is_unlaunched = true;
     state->has_addresses_to_check = state->by_node.count != 0;
@@ -139,6 +130,8 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     }
     state->attachment.drop = drop_state;
     fcu_mutex_init(&state->lock);
+    state->outline = *from->outline;
+    *from->outline = (fcu_outline){0};
     inherit(state, from, false);
     state->first_context = first_context;
     state->stack_lowerings = fcu_stack_lowerings;
@@ -179,7 +172,8 @@ static bool examine_source(fcu_call *call, inheritance *from, uint64_t flags)
         from->skips_upload |= from->distinct->items[i].kind == FCU_USES_ALLOCATION;
     from->skips_upload &= !from->is_for_device;
     from->frees_on_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
-    return true;
+    from->outline = fcu_outline_graph(call, from->source, true);
+    return from->outline != NULL;
 }
 
 bool fcu_do_GraphInstantiate(fcu_call *call, uint64_t *exec, fcu_object *graph, unsigned long long flags)
@@ -257,8 +251,9 @@ static const char *reason_for(CUgraphExecUpdateResult result)
 bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph, CUgraphExecUpdateResultInfo *result)
 {
     const inheritance *from = prepare(call, graph);
+    fcu_exec_state *state = fcu_exec_state_of(exec);
     result->result = CU_GRAPH_EXEC_UPDATE_ERROR;
-    if (!from)
+    if (!from || (state && !fcu_pair_uses(call, &state->outline, NULL, graph, from->uses)))
         return false;
     if (!fcu_check_frees_of_update(call, graph, from->distinct)) {
         result->result = CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED;
@@ -272,9 +267,9 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
                                      &result->result));
     fcu_footprint_settle(&change, updated);
     if (updated) {
-        if (fcu_exec_state_of(exec))
-            inherit(fcu_exec_state_of(exec), from, true);
-        return fcu_exec_note_stack(call, fcu_exec_state_of(exec));
+        if (state)
+            inherit(state, from, true);
+        return fcu_exec_note_stack(call, state);
     }
     if (call->status == FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
         fcu_explain(call, "%s. Instantiate the graph instead.", reason_for(result->result));
@@ -285,15 +280,9 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
 
 bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, fcu_object *node, unsigned int enabled)
 {
-    uint64_t handle = fcu_original(node)->handle;
-    unsigned int was_enabled = 1;
-    if (!fcu_exec_pin_uses(call, exec) || !fcu_exec_ready_node(call, exec, handle, enabled))
+    if (!fcu_exec_pin_uses(call, exec) || !fcu_exec_ready_node(call, exec, node, enabled) ||
+        !FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled))
         return false;
-    (void)FCU_TRY(GraphNodeGetEnabled, exec->native, node->native, &was_enabled);
-    fcu_log_clear();
-    if (!FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled))
-        return false;
-    if (!enabled != !was_enabled)
-        fcu_exec_note_switch(exec, handle, enabled);
+    fcu_exec_note_switch(exec, node, enabled);
     return fcu_exec_note_stack(call, fcu_exec_state_of(exec));
 }

@@ -3,16 +3,16 @@
 #define FCU_GRAPH_EXEC_H
 
 #include "context/stack_limit.h"
-#include "graph/edges.h"
 #include "graph/host_nodes.h"
-#include "graph/uses.h"
+#include "graph/outline.h"
 #include "os/thread.h"
 
 /* The attachment. */
 typedef struct {
     fcu_attachment attachment;
     fcu_mutex lock;
-    fcu_uses by_node;          /* sorted */
+    fcu_outline outline;       /* of the graph that was instantiated */
+    fcu_uses by_node;          /* sorted by the names in that */
     fcu_uses distinct;         /* the objects among them, which a launch pins */
     bool changed;              /* since `distinct` was made */
     fcu_uses updated;          /* what the latest update brought in, which the driver may need until the next */
@@ -21,9 +21,6 @@ typedef struct {
     fcu_exec_token **tokens;   /* freed by a user object after the last launch; NULL with no host nodes */
     fcu_stack_needs stack_needs;
     bool skips_upload, frees_on_launch;
-    /* `by_node` may file a use under another name than the program's: that of an update's node, or of a child node. */
-    bool may_list_replaced; /* such a use may have been replaced since the latest update */
-    size_t nodes_off;
     _Atomic bool has_addresses_to_check;
     _Atomic bool has_found_memory;
     _Atomic uint64_t checked_at;      /* fcu_free_count before its latest check of addresses */
@@ -44,19 +41,20 @@ static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
     return (fcu_exec_state *)fcu_original(exec)->attachment;
 }
 
-/* Before the driver is called: makes sure that fcu_exec_replace_uses cannot fail. */
-bool fcu_exec_reserve_uses(fcu_call *call, fcu_object *exec, const fcu_uses *uses);
+/* Before the driver gives a node new parameters: files what those use, so that fcu_exec_replace_uses cannot fail.
+   `child` is the graph that they were collected from, or NULL. */
+bool fcu_exec_file_uses(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_object *child, fcu_uses *uses);
 
-/* The node now uses these, and the nodes of `displaced` use nothing. That is NULL but for a child graph's node. */
-void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses, const fcu_uses *displaced);
+/* The node, and those inside it, now use these. */
+void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, const fcu_uses *uses);
 
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
 
 /* Before a node is turned on or off, for which the driver builds its work anew. */
-bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool enables);
-/* After it has been, from the other state. */
-void fcu_exec_note_switch(fcu_object *exec, uint64_t node, bool enables);
+bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, fcu_object *node, bool enables);
+/* After it has been. */
+void fcu_exec_note_switch(fcu_object *exec, fcu_object *node, bool enables);
 
 /* For one of its uses of memory, whose slot it notes. Needs its lock. */
 bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use);

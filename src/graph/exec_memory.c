@@ -4,7 +4,6 @@
 #include "driver/pointer.h"
 #include "graph/exec.h"
 #include "handles/lifetime.h"
-#include "handles/pin.h"
 #include "memory/graph_memory.h"
 #include "memory/queued_frees.h"
 
@@ -29,21 +28,6 @@ bool fcu_exec_find_memory(const fcu_exec_state *state, fcu_node_use *use)
     return status != CUDA_SUCCESS ||
            (is_there && !fcu_is_free_queued(start) && !fcu_is_shut_host_mapping(use->address)) ||
            is_allocated_by_a_node(&state->by_node, use->address);
-}
-
-/* Where flatcu cannot tell whether the node runs, it refuses only what the driver may look up, and so crash on. */
-static bool must_have_memory(fcu_call *call, const fcu_object *exec, const fcu_exec_state *state,
-                             const fcu_node_use *use)
-{
-    if (use->is_off)
-        return false;
-    const fcu_object *node = fcu_try_pin(call, use->node);
-    unsigned int enabled = 1;
-    bool is_known = node && FCU_TRY(GraphNodeGetEnabled, exec->native, node->native, &enabled) == CUDA_SUCCESS;
-    fcu_log_clear();
-    if (is_known)
-        return enabled;
-    return !use->is_checked || use->is_staged || !(state->may_list_replaced || state->nodes_off);
 }
 
 /* Of the memory that has no context, only what the program has mapped does. */
@@ -85,7 +69,7 @@ static void doubt_what_may_be_freed(fcu_exec_state *state, uint64_t free_count)
     state->checked_at = free_count;
 }
 
-static void check_addresses(fcu_call *call, fcu_object *exec, fcu_exec_state *state)
+static void check_addresses(fcu_call *call, fcu_exec_state *state)
 {
     bool checks_again = false;
     bool has_found_memory = false;
@@ -96,7 +80,7 @@ static void check_addresses(fcu_call *call, fcu_object *exec, fcu_exec_state *st
         if (!use->is_checked || use->is_doubted || use->is_staged)
             use->is_doubted = !fcu_exec_find_memory(state, use);
         use->is_checked |= !use->is_doubted;
-        if (use->is_doubted && must_have_memory(call, exec, state, use))
+        if (use->is_doubted && !use->is_off)
             (void)fcu_refuse_freed(call, use);
         checks_again |= use->is_staged || use->is_doubted;
         has_found_memory |= use->is_checked;
@@ -117,7 +101,7 @@ bool fcu_exec_need_addresses(fcu_call *call, fcu_object *exec)
     fcu_lock(&state->lock);
     doubt_what_may_be_freed(state, fcu_free_count);
     if (state->has_addresses_to_check)
-        check_addresses(call, exec, state);
+        check_addresses(call, state);
     fcu_unlock(&state->lock);
     return !call->status;
 }

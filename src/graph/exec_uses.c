@@ -2,11 +2,37 @@
 #include "graph/exec.h"
 #include "handles/pin.h"
 
-bool fcu_exec_reserve_uses(fcu_call *call, fcu_object *exec, const fcu_uses *uses)
+/* One inside a graph that another library made is in no outline, and stands alone. */
+static fcu_outlined_node outlined(const fcu_exec_state *state, fcu_object *node)
+{
+    const fcu_outlined_node *known = fcu_find_outlined(&state->outline, node->native);
+    return known ? *known : (fcu_outlined_node){.name = fcu_original(node)->handle};
+}
+
+/* The driver may need a new child's objects until the next child, even if none of its nodes has them by then. */
+static bool file_childs_uses(fcu_call *call, const fcu_exec_state *state, const fcu_outlined_node *parent,
+                             fcu_object *child, fcu_uses *uses)
+{
+    size_t count = uses->count;
+    if (!fcu_pair_uses(call, &state->outline, parent, child, uses) || !fcu_reserve_uses(call, uses, count))
+        return false;
+    for (const fcu_node_use *use = uses->items; use < uses->items + count; use++)
+        if (use->kind > 0)
+            uses->items[uses->count++] = (fcu_node_use){parent->name, use->identity, .kind = use->kind};
+    fcu_sort_uses_by_node(uses);
+    return true;
+}
+
+bool fcu_exec_file_uses(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_object *child, fcu_uses *uses)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
     if (!state)
         return true;
+    fcu_outlined_node user = outlined(state, node);
+    for (size_t i = 0; !child && i < uses->count; i++)
+        fcu_file_under(&uses->items[i], &user);
+    if (child && !file_childs_uses(call, state, &user, child, uses))
+        return false;
     fcu_lock(&state->lock);
     bool reserved = fcu_reserve_uses(call, &state->by_node, uses->count);
     fcu_unlock(&state->lock);
@@ -28,19 +54,11 @@ static size_t place_of(const fcu_uses *by_node, uint64_t node)
     return low;
 }
 
-static bool has_record(const fcu_uses *by_node, uint64_t node)
-{
-    size_t first = place_of(by_node, node);
-    return first < by_node->count && by_node->items[first].node == node &&
-           by_node->items[first].kind != FCU_USES_NOTHING;
-}
-
 static void splice_uses(fcu_exec_state *state, uint64_t node, const fcu_uses *uses)
 {
     fcu_uses *all = &state->by_node;
     size_t first = place_of(all, node);
     size_t end = place_of(all, node + 1);
-    bool is_off = first < end && all->items[first].is_off;
     if (first + uses->count > end) {
         size_t more = first + uses->count - end;
         memmove(&all->items[end + more], &all->items[end], (all->count - end) * sizeof *all->items);
@@ -58,22 +76,27 @@ static void splice_uses(fcu_exec_state *state, uint64_t node, const fcu_uses *us
         if (use.kind == FCU_USES_MEMORY || use.is_operand)
             state->has_addresses_to_check = true;
         use.node = node;
-        use.is_off = is_off;
         *earlier = use;
     }
 }
 
-void fcu_exec_replace_uses(fcu_object *exec, uint64_t node, const fcu_uses *uses, const fcu_uses *displaced)
+static void replace_within(fcu_exec_state *state, const fcu_outlined_node *node, const fcu_uses *sorted)
+{
+    size_t first = place_of(sorted, node->name);
+    size_t count = place_of(sorted, node->name + 1) - first;
+    splice_uses(state, node->name, &(fcu_uses){count ? &sorted->items[first] : NULL, count, count});
+    for (size_t i = 0; i < node->inner.count; i++)
+        replace_within(state, &state->outline.nodes[node->inner.first + i], sorted);
+}
+
+void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, const fcu_uses *uses)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
     if (!state)
         return;
+    fcu_outlined_node user = outlined(state, node);
     fcu_lock(&state->lock);
-    state->may_list_replaced |= displaced || !has_record(&state->by_node, node);
-    for (size_t i = 0; displaced && i < displaced->count; i++)
-        if (displaced->items[i].node != node)
-            splice_uses(state, displaced->items[i].node, &(fcu_uses){0});
-    splice_uses(state, node, uses);
+    replace_within(state, &user, uses);
     fcu_unlock(&state->lock);
 }
 
@@ -137,33 +160,34 @@ static bool ready_use(fcu_call *call, fcu_exec_state *state, fcu_node_use *use, 
     return fcu_exec_find_memory(state, use) || fcu_refuse_freed(call, use);
 }
 
-bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, uint64_t node, bool enables)
+bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, fcu_object *node, bool enables)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
     if (!state)
         return true;
+    uint64_t name = outlined(state, node).name;
     fcu_lock(&state->lock);
     const fcu_uses *all = &state->by_node;
     bool is_ready = true;
-    for (size_t i = place_of(all, node); is_ready && i < all->count && all->items[i].node == node; i++)
+    for (size_t i = place_of(all, name); is_ready && i < all->count && all->items[i].node == name; i++)
         is_ready = ready_use(call, state, &all->items[i], enables);
     fcu_unlock(&state->lock);
     return is_ready;
 }
 
-void fcu_exec_note_switch(fcu_object *exec, uint64_t node, bool enables)
+void fcu_exec_note_switch(fcu_object *exec, fcu_object *node, bool enables)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
     if (!state)
         return;
+    fcu_outlined_node *switched = fcu_find_outlined(&state->outline, node->native);
+    uint64_t name = outlined(state, node).name;
+    if (switched)
+        switched->is_off = !enables;
     fcu_lock(&state->lock);
     const fcu_uses *all = &state->by_node;
-    for (size_t i = place_of(all, node); i < all->count && all->items[i].node == node; i++)
+    for (size_t i = place_of(all, name); i < all->count && all->items[i].node == name; i++)
         all->items[i].is_off = !enables;
-    if (!enables)
-        state->nodes_off++;
-    else if (state->nodes_off)
-        state->nodes_off--;
     fcu_unlock(&state->lock);
 }
 

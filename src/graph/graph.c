@@ -5,7 +5,7 @@
 #include "graph/capture.h"
 #include "graph/host_nodes.h"
 #include "graph/node.h"
-#include "graph/uses.h"
+#include "graph/outline.h"
 
 bool fcu_do_GraphClone(fcu_call *call, uint64_t *clone, fcu_object *graph)
 {
@@ -54,7 +54,7 @@ bool fcu_do_GraphDestroyNode(fcu_call *call, fcu_object *node)
         return fcu_fail(call, FCU_ERROR_ILLEGAL_STATE,
                         "the node's graph, or one inside the node, is being captured. End the capture first.");
     void *token = fcu_host_token_held_for(node);
-    bool destroyed = FCU_DRIVER(call, GraphDestroyNode, node->native);
+    bool destroyed = fcu_note_sinks_before(call, node->native) && FCU_DRIVER(call, GraphDestroyNode, node->native);
     if (destroyed) {
         fcu_drop_host_token(fcu_graph_of(node), token);
         fcu_retire(call, node, NULL);

@@ -166,6 +166,7 @@ static bool add_marked_edges(fcu_call *call, fcu_object *graph, fcu_object *node
     if (ends &&
         FCU_DRIVER(call, GraphAddDependencies_v12030, graph->native, marked.nodes, ends, marked.data, marked.count))
         return true;
+    (void)fcu_note_sinks_before(call, node->native);
     if (FCU_TRY(GraphDestroyNode, node->native) != CUDA_SUCCESS)
         return fcu_explain(call,
                            "The node, 0x%" PRIx64 ", stays with some edges missing, since no node can "
@@ -277,17 +278,15 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
     if (moves_child(params))
         return refuse_move(call);
     fcu_uses *uses = fcu_new_uses(call);
-    fcu_uses *displaced = uses ? fcu_new_uses(call) : NULL;
     const fcu_exec_state *state = fcu_exec_state_of(exec);
     fcu_token_keeper keeper = {.exec_tokens = state ? state->tokens : NULL};
-    if (!displaced || !prepare(call, keeper, params))
+    if (!uses || !prepare(call, keeper, params))
         return false;
     void *token = fcu_host_token_in(&params->driver);
-    bool is_child = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH;
-    bool found = is_child ? fcu_collect_uses(call, params->subject, uses) && fcu_need_whole_clusters(call, uses) &&
-                                fcu_collect_uses(call, node, displaced)
-                          : fcu_find_uses(call, &params->driver, uses);
-    if (!found || !fcu_exec_reserve_uses(call, exec, uses)) {
+    fcu_object *child = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH ? params->subject : NULL;
+    bool found = child ? fcu_collect_uses(call, child, uses) && fcu_need_whole_clusters(call, uses)
+                       : fcu_find_uses(call, &params->driver, uses);
+    if (!found || !fcu_exec_file_uses(call, exec, node, child, uses)) {
         fcu_drop_host_token(NULL, token);
         return false;
     }
@@ -299,7 +298,7 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
     }
     if (token)
         fcu_keep_exec_token(keeper.exec_tokens, node, token);
-    fcu_exec_replace_uses(exec, fcu_original(node)->handle, uses, is_child ? displaced : NULL);
+    fcu_exec_replace_uses(exec, node, uses);
     return fcu_exec_note_stack(call, fcu_exec_state_of(exec));
 }
 

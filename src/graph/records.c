@@ -5,7 +5,7 @@
 #include "error/failure.h"
 #include "graph/capture.h"
 #include "graph/node.h"
-#include "graph/uses.h"
+#include "graph/outline.h"
 #include "handles/lifetime.h"
 #include "handles/pin.h"
 #include "handles/survey.h"
@@ -366,7 +366,7 @@ bool fcu_survey_clone(fcu_call *call, fcu_object *clone, fcu_object *original)
             uses->items[contexts++] = uses->items[i];
     uses->count = contexts;
     fcu_condense_uses(uses);
-    return survey_graph(call, clone, uses);
+    return survey_graph(call, clone, uses) && fcu_copy_order_of_sinks(call, clone, original);
 }
 
 typedef struct {

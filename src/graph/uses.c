@@ -46,6 +46,19 @@ bool fcu_append_uses(fcu_call *call, fcu_uses *uses, const fcu_node_use *items, 
     return true;
 }
 
+static int compare_users(const void *left, const void *right)
+{
+    uint64_t a = ((const fcu_node_use *)left)->node;
+    uint64_t b = ((const fcu_node_use *)right)->node;
+    return (a > b) - (a < b);
+}
+
+void fcu_sort_uses_by_node(fcu_uses *uses)
+{
+    if (uses->count)
+        qsort(uses->items, uses->count, sizeof *uses->items, compare_users);
+}
+
 static int compare_identities(const void *left, const void *right)
 {
     const fcu_node_use *a = left;

@@ -27,7 +27,7 @@ typedef struct {
     bool is_operand;        /* an address that a memory operation waits for or writes, which may have no memory yet */
     bool is_checked;        /* memory that an executable graph has found at a launch or an upload */
     bool is_doubted;        /* memory that may have been freed since, or that was missing */
-    bool is_off;            /* known to be, though the node may be gone and the driver cannot be asked */
+    bool is_off;            /* its node, in an executable graph */
     uint16_t free_slot;     /* of the allocation that it found */
 } fcu_node_use;
 
@@ -63,6 +63,8 @@ bool fcu_clear_records(fcu_call *call, fcu_object *graph, const CUgraphNode *nod
 
 /* Appends the records of a node or graph, and of all that it owns. */
 bool fcu_collect_uses(fcu_call *call, fcu_object *root, fcu_uses *uses);
+
+void fcu_sort_uses_by_node(fcu_uses *uses);
 
 /* Leaves one of each. */
 void fcu_condense_uses(fcu_uses *uses);

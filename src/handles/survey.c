@@ -2,12 +2,22 @@
 
 #include "handles/private/table.h"
 
-bool fcu_visit_tree(fcu_object *root, fcu_visitor visit, void *data)
+bool fcu_visit_tree(const fcu_object *root, fcu_visitor visit, void *data)
 {
     fcu_lock(&fcu_table_lock);
-    const fcu_object *each = fcu_tree_first(root);
+    const fcu_object *each = fcu_tree_first((fcu_object *)root);
     while (each && visit(each, data))
         each = fcu_tree_next(each, root);
+    fcu_unlock(&fcu_table_lock);
+    return !each;
+}
+
+bool fcu_visit_parts(const fcu_object *owner, fcu_visitor visit, void *data)
+{
+    fcu_lock(&fcu_table_lock);
+    const fcu_object *each = owner->first_child;
+    while (each && visit(each, data))
+        each = each->next_sibling;
     fcu_unlock(&fcu_table_lock);
     return !each;
 }
@@ -58,6 +68,15 @@ uint64_t fcu_newest_part(const fcu_object *object)
     uint64_t handle = object->first_child ? object->first_child->handle : 0;
     fcu_unlock(&fcu_table_lock);
     return handle;
+}
+
+void fcu_make_newest_part(int32_t kind, void *native)
+{
+    fcu_lock(&fcu_table_lock);
+    fcu_object *object = fcu_table_find(kind, native, NULL);
+    if (object && object->live)
+        fcu_table_move(object, object->owner);
+    fcu_unlock(&fcu_table_lock);
 }
 
 fcu_attachment *fcu_swap_attachment(fcu_object *object, fcu_attachment *attachment)

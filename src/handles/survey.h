@@ -9,7 +9,10 @@
 typedef bool (*fcu_visitor)(const fcu_object *object, void *data);
 
 /* Visits all that a pinned root owns, live or stale, and then the root. False if a visitor ended it. */
-bool fcu_visit_tree(fcu_object *root, fcu_visitor visit, void *data);
+bool fcu_visit_tree(const fcu_object *root, fcu_visitor visit, void *data);
+
+/* The same for what it owns directly, newest first. */
+bool fcu_visit_parts(const fcu_object *owner, fcu_visitor visit, void *data);
 
 /* Visits the object that fcu_find means, if there is one. */
 void fcu_visit_native(int32_t kind, void *native, fcu_visitor visit, void *data);
@@ -23,6 +26,9 @@ fcu_object *fcu_owner_of(const fcu_object *object);
 
 /* The handle of the newest object that this one owns, or 0. */
 uint64_t fcu_newest_part(const fcu_object *object);
+
+/* Has the object that fcu_find means count as its owner's newest. */
+void fcu_make_newest_part(int32_t kind, void *native);
 
 /* Gives the earlier attachment, which no visitor is reading any more. */
 fcu_attachment *fcu_swap_attachment(fcu_object *object, fcu_attachment *attachment);

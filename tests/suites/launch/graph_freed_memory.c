@@ -294,9 +294,21 @@ TEST(a_node_that_is_off_needs_no_memory_of_an_update_until_it_is_on_again)
     assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 0));
     free_memory_of(second);
     run_exec(exec);
-    assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 1));
-    assert_stays_refused(exec);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphNodeSetEnabled(exec, first.node, 1),
+                 format_text("node 0x%llx", (unsigned long long)first.node), "has been freed");
     free_memory_of(first);
+}
+
+TEST(a_node_stays_off_through_an_update)
+{
+    skip_unless_driver(11060);
+    filling first = new_filling(), second = new_filling();
+    uint64_t exec = instantiate(first.graph);
+    assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 0));
+    assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
+    free_memory_of(first);
+    free_memory_of(second);
+    run_exec(exec);
 }
 
 TEST(turning_one_node_on_needs_no_memory_of_another_that_is_off)
