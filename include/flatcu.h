@@ -2689,7 +2689,8 @@ FLATCU_API int32_t fcuDevicePrimaryCtxRetain(uint64_t *ctx, int32_t device);
 FLATCU_API int32_t fcuDevicePrimaryCtxRelease(int32_t device);
 
 /* Destroys all that is in a primary context, for every user; its handle goes stale, and a retain gives a new one. May
-   block. */
+   block.
+   - FCU_ERROR_ILLEGAL_STATE: NCCL has yet to close a communicator that reaches into the device. */
 FLATCU_API int32_t fcuDevicePrimaryCtxReset(int32_t device);
 
 /* Sets a primary context's flags.

@@ -561,8 +561,8 @@
 #undef POLL_NANOSECONDS
 #undef release
 #include "context/resets.c"
-#undef EXPECTED_CLEANUPS_NS
-#undef LONGEST_CLEANUP_NS
+#undef CLOSING_TO_BEGIN_NS
+#undef CLOSING_TO_END_NS
 #define raise_limit raise_limit_in_context_stack_limit
 #include "context/stack_limit.c"
 #undef raise_limit

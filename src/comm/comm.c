@@ -9,23 +9,6 @@
 
 #include <stdio.h>
 
-enum { CLEANUP_UNDUE, CLEANUP_EXPECTED, CLEANUP_PAST };
-
-void fcu_comm_expect_cleanup(fcu_comm *comm)
-{
-    fcu_expected_cleanups++;
-    if (!atomic_compare_exchange_strong(&comm->cleanup, &(int){CLEANUP_UNDUE}, CLEANUP_EXPECTED))
-        fcu_expected_cleanups--;
-}
-
-void fcu_comm_pass_cleanup(fcu_comm *comm)
-{
-    int before = atomic_exchange(&comm->cleanup, CLEANUP_PAST);
-    if (before != CLEANUP_PAST)
-        fcu_leave_footing(&comm->footing);
-    fcu_expected_cleanups -= before == CLEANUP_EXPECTED;
-}
-
 void fcu_comm_release(fcu_comm *comm)
 {
     if (--comm->references)
@@ -244,7 +227,6 @@ static bool end_comm(fcu_call *call, uint64_t handle, bool aborts)
     fcu_comm *comm = object->native;
     if (aborts)
         comm->is_abandoned = true;
-    fcu_comm_expect_cleanup(comm);
     if (!fcu_in_callback())
         fcu_comm_stop_spoiling(comm);
     return fcu_destroy(call, object);

@@ -26,8 +26,7 @@ typedef struct fcu_comm {
     _Atomic bool has_failed;   /* set under fcu_order_lock, after the reason */
     _Atomic bool is_abandoned; /* by fcuCommAbort, so the program expects no results */
     _Atomic bool is_closed;    /* NCCL has let go of it, or has been left with it for good */
-    _Atomic int cleanup;
-    _Atomic uint64_t visits; /* odd while a thread is in NCCL */
+    _Atomic uint64_t visits;   /* odd while a thread is in NCCL */
     _Atomic size_t graphs;
     _Atomic bool has_dropped_registrations;
     char reason[FCU_COMM_REASON_BYTES];
@@ -64,11 +63,6 @@ void fcu_comm_fail_in_nccl(fcu_comm *comm, int result);
 /* Whether another library has reset its context, and so freed memory that NCCL still counts on. It has then failed. */
 bool fcu_comm_notice_reset(fcu_comm *comm);
 #define FCU_COMM_RESET_REASON "another library has reset the communicator's context."
-
-/* A reset then leaves NCCL a little time for it. */
-void fcu_comm_expect_cleanup(fcu_comm *comm);
-/* Whether or not there has been one. Only the first call counts. */
-void fcu_comm_pass_cleanup(fcu_comm *comm);
 
 /* Waits succeed again, once one call has told of the failure. */
 void fcu_comm_stop_spoiling(fcu_comm *comm);

@@ -5,20 +5,24 @@
 
 #include "context/resets.h"
 
+/* One primary context, from one reset to the next. */
+typedef struct {
+    CUdevice device;
+    CUcontext native;
+    unsigned long long id;
+} fcu_context_life;
+
 typedef struct {
     fcu_context_life own;
     bool has_other_ranks;
     uint64_t lives_lost_before;
 } fcu_footing;
 
-/* Leave each once, when NCCL has no more to do for its communicator. */
+/* Leave each once, when NCCL has no more to do for its communicator. flatcu resets none of its contexts until then. */
 fcu_footing fcu_take_footing(CUdevice device, CUcontext native, bool has_other_ranks);
 void fcu_leave_footing(const fcu_footing *footing);
 
-/* NCCL would then crash in the cleanup, so it must keep what it has. */
+/* To another library's reset, which shows from driver 12.0 on. NCCL would then crash in the cleanup. */
 bool fcu_footing_is_lost(const fcu_footing *footing);
-
-/* Runs the cleanup unless the footing is lost, and keeps resets from those contexts meanwhile. */
-void fcu_clean_up_on(const fcu_footing *footing, void (*clean_up)(void *argument), void *argument);
 
 #endif

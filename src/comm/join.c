@@ -210,7 +210,7 @@ static bool make_comm(fcu_call *call, fcu_object *context, joining *join, int32_
     bool has_keeper = fcu_adopt(call, creation, &comm->handle) && fcu_comm_start_keeper(call, comm);
     bool made = has_keeper && start_joining(call, join);
     if (!has_keeper)
-        fcu_comm_pass_cleanup(comm);
+        fcu_leave_footing(&comm->footing);
     *handle = comm->handle;
     if (!made) {
         withdraw_comm(call, comm->handle);

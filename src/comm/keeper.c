@@ -160,9 +160,12 @@ static void finish_abort(void *unused)
 
 static void *clean_up_in_nccl(fcu_comm *comm, void (*finish)(void *native))
 {
-    if (outlast_graphs(comm))
-        fcu_clean_up_on(&comm->footing, finish, comm->native);
-    fcu_comm_pass_cleanup(comm);
+    if (outlast_graphs(comm) && !fcu_footing_is_lost(&comm->footing)) {
+        fcu_closings++;
+        finish(comm->native);
+        fcu_closings--;
+    }
+    fcu_leave_footing(&comm->footing);
     comm->is_closed = true;
     fcu_comm_release(comm);
     return fcu_end_own_thread();
@@ -199,7 +202,6 @@ static bool close_comm(fcu_comm *comm, bool is_in_order)
         (is_in_order && comm->graphs && fcu_comms_are_exiting))
         return false;
     fcu_comm_keep(comm);
-    fcu_comm_expect_cleanup(comm);
     fcu_keepers_sure_to_end += closing_is_sure_to_end(comm, is_in_order);
     while (!fcu_thread_start(is_in_order ? destroy_in_nccl : abort_in_nccl, comm))
         keeper_nap(KEEPER_NAP_NS);
@@ -250,7 +252,7 @@ static void *keep_comm(void *value)
     bool is_closing = close_comm(comm, is_in_order);
     fcu_keepers_sure_to_end -= is_joining;
     if (!is_closing)
-        fcu_comm_pass_cleanup(comm);
+        fcu_leave_footing(&comm->footing);
     /* The turn stays the keeper's for good. */
     while (!has_turn || !comm_is_idle_now(comm)) {
         keeper_nap(KEEPER_NAP_NS);

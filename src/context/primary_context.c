@@ -230,19 +230,32 @@ static bool start_reset(fcu_call *call, CUdevice device)
     return fcu_check(call, fcu_reset_natively(device));
 }
 
+static bool may_await_reset(CUdevice device)
+{
+    return primaries[device].resetting && !holders_are_given_up;
+}
+
+/* The context's objects go when this call ends, unless another thread's still uses them. */
+static int32_t reset_in_own_call(const char *name, CUdevice device)
+{
+    fcu_call call;
+    if (!fcu_begin(&call, name, FCU_BEGIN_DRIVER))
+        return fcu_end(&call);
+    primaries[device].resets_wanted++;
+    fcu_lock(&primaries_lock);
+    bool started = start_reset(&call, device);
+    fcu_unlock(&primaries_lock);
+    while (started && may_await_reset(device) && primaries[device].holders)
+        fcu_sleep(POLL_NANOSECONDS);
+    primaries[device].resets_wanted--;
+    return fcu_end(&call);
+}
+
 bool fcu_do_DevicePrimaryCtxReset(fcu_call *call, CUdevice device)
 {
     if (!check_device(call, device))
         return false;
-    primaries[device].resets_wanted++;
-    fcu_lock(&primaries_lock);
-    bool started = start_reset(call, device);
-    fcu_unlock(&primaries_lock);
-    while (started && primaries[device].resetting && primaries[device].holders && !holders_are_given_up &&
-           !fcu_in_callback())
-        fcu_sleep(POLL_NANOSECONDS);
-    primaries[device].resets_wanted--;
-    /* Another thread's call may be the one that resets, and could tell nobody. */
-    bool may_wait = primaries[device].resetting && !holders_are_given_up && !fcu_in_callback();
-    return started && (!may_wait || fcu_check(call, fcu_await_cleanups(device)));
+    call->status = reset_in_own_call(call->name, device);
+    /* Another thread's call may be the one that resets, and could tell nobody of a refusal. */
+    return !call->status && (!may_await_reset(device) || fcu_check(call, fcu_await_no_claims(device)));
 }

@@ -1,5 +1,5 @@
-/* The driver's reset of a primary context, and keeping it apart from another library's cleanup. That would crash on the
-   streams and memory which a reset takes away, whether it came before the cleanup or during it. */
+/* The driver's reset of a primary context, which must not come before NCCL has closed its communicators there. That
+   closing would crash on the streams and memory which a reset takes away. */
 #ifndef FCU_CONTEXT_RESETS_H
 #define FCU_CONTEXT_RESETS_H
 
@@ -9,28 +9,14 @@
 
 enum { FCU_MAX_DEVICES = 1024 };
 
-/* One primary context, from one reset to the next. */
-typedef struct {
-    CUdevice device;
-    CUcontext native;
-    unsigned long long id;
-    uint64_t resets;
-} fcu_context_life;
+/* flatcu does not reset a device that has any. */
+void fcu_count_claims(CUdevice device, int change);
 
-fcu_context_life fcu_present_life(CUdevice device, CUcontext native);
+/* Those that NCCL is in, on any device. A reset waits longer while there is one. */
+extern _Atomic size_t fcu_closings;
 
-/* From driver 12.0 on, this also sees another library's reset. */
-bool fcu_life_has_ended(const fcu_context_life *life);
-
-/* Those that are to begin soon, or have not ended. A reset of any device gives them a few seconds. */
-extern _Atomic size_t fcu_expected_cleanups;
-
-/* Between these flatcu does not reset the device, so check its life after the first. */
-void fcu_cleanup_begin(CUdevice device);
-void fcu_cleanup_end(CUdevice device);
-
-/* If a cleanup is stuck, these give up, and the thread's log says why. */
-CUresult fcu_await_cleanups(CUdevice device);
+/* If a claim stays, these give up, and the thread's log says why. */
+CUresult fcu_await_no_claims(CUdevice device);
 CUresult fcu_reset_natively(CUdevice device);
 
 #endif

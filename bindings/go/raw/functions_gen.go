@@ -3886,7 +3886,8 @@ func DevicePrimaryCtxRelease(device int32) error {
 }
 
 // DevicePrimaryCtxReset is fcuDevicePrimaryCtxReset. Destroys all that is in a primary context, for every user; its
-// handle goes stale, and a retain gives a new one. May block.
+// handle goes stale, and a retain gives a new one. May block. FCU_ERROR_ILLEGAL_STATE: NCCL has yet to close a
+// communicator that reaches into the device.
 func DevicePrimaryCtxReset(device int32) error {
 	return errorOf(C.go_fcuDevicePrimaryCtxReset(C.int32_t(device)))
 }

@@ -944,7 +944,7 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 470 fcuDevicePrimaryCtxRetain(ctx::Ptr{UInt64}, device::Int32)
 "Gives a reference back. The last one destroys what flatcu made there, unless flatcu had borrowed the context. May block. Fit for a finalizer. FCU_ERROR_INVALID_CONTEXT: flatcu holds no reference to give back."
 @entry 471 fcuDevicePrimaryCtxRelease(device::Int32)
-"Destroys all that is in a primary context, for every user; its handle goes stale, and a retain gives a new one. May block."
+"Destroys all that is in a primary context, for every user; its handle goes stale, and a retain gives a new one. May block. FCU_ERROR_ILLEGAL_STATE: NCCL has yet to close a communicator that reaches into the device."
 @entry 472 fcuDevicePrimaryCtxReset(device::Int32)
 "Sets a primary context's flags. flags: Bits of CtxFlags (FCU_CTX_...)."
 @entry 473 fcuDevicePrimaryCtxSetFlags(device::Int32, flags::UInt32 in CtxFlags)

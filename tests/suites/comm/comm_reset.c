@@ -1,8 +1,8 @@
-/* NCCL's cleanup crashes in a context that has been reset, so the two are kept apart. */
+/* NCCL's cleanup crashes in a context that has been reset, so no reset comes before it. */
 #include "../tools/comm_tools.h"
 #include "sim/sim.h"
 
-#include <unistd.h>
+#include <pthread.h>
 
 static uint64_t graph_of_new_comm(uint64_t context, uint64_t *comm)
 {
@@ -28,6 +28,12 @@ static void await_abort(uint64_t count)
     nap(50 * MILLISECONDS);
 }
 
+static void assert_closings(uint64_t count)
+{
+    if (on_simulator())
+        ck_assert_uint_eq(SIM(nccl_closings)(), count);
+}
+
 TEST(a_reset_waits_for_the_closing_that_the_end_of_its_graphs_sets_off, .alone = true, .once = true)
 {
     skip_unless_nccl();
@@ -42,21 +48,16 @@ TEST(a_reset_waits_for_the_closing_that_the_end_of_its_graphs_sets_off, .alone =
             assert_ok(fcuCommAbort(comm));
         await_abort(aborts);
         reset_and_use(0);
-        if (on_simulator())
-            ck_assert_uint_eq(SIM(nccl_closings)(), aborts + 1);
+        assert_closings(aborts + 1);
     }
 }
 
-/* What NCCL is left with is not for a leak checker to see. */
-static void end_with_closings(uint64_t count)
+static void assert_reset_is_refused(void)
 {
-    nap(200 * MILLISECONDS);
-    if (on_simulator())
-        ck_assert_uint_eq(SIM(nccl_closings)(), count);
-    _exit(PASSED);
+    assert_fails(FCU_ERROR_ILLEGAL_STATE, fcuDevicePrimaryCtxReset(0), "its graphs", "other ranks", "call again");
 }
 
-CHILD(destroys_graphs_after_the_reset)
+TEST(a_reset_is_refused_until_the_graphs_of_its_communicators_are_destroyed, .alone = true, .once = true)
 {
     uint64_t graphs[2], comms[2];
     skip_unless_nccl();
@@ -64,46 +65,59 @@ CHILD(destroys_graphs_after_the_reset)
         graphs[i] = graph_of_new_comm(context_of_device(0), &comms[i]);
     assert_ok(fcuCommAbort(comms[0]));
     await_abort(1);
-    reset_and_use(0);
+    assert_reset_is_refused();
+    assert_ints(int_buffer(context_of_device(0), INTS(2)), 2);
     for (int i = 0; i < 2; i++)
         assert_ok(fcuGraphDestroy(graphs[i]));
-    end_with_closings(0);
+    reset_and_use(0);
+    assert_closings(2);
 }
 
-TEST(a_graph_may_outlive_the_reset_of_its_communicators_context, .alone = true, .once = true)
+static void *wait_for_stream(void *stream)
+{
+    (void)fcuStreamSynchronize(*(uint64_t *)stream);
+    return NULL;
+}
+
+static void wait_at_gate(void *is_open)
+{
+    while (!*(_Atomic bool *)is_open)
+        nap(MILLISECONDS);
+}
+
+TEST(a_reset_tells_of_that_though_another_threads_call_puts_it_off, .alone = true, .once = true)
 {
     skip_unless_nccl();
-    run_child(destroys_graphs_after_the_reset);
+    static _Atomic bool is_open;
+    uint64_t context = context_of_device(0), comm, stream;
+    uint64_t graph = graph_of_new_comm(context, &comm);
+    pthread_t waiter;
+    assert_ok(fcuStreamCreate(context, &stream, FCU_STREAM_NON_BLOCKING));
+    assert_ok(fcuLaunchHostFunc(stream, wait_at_gate, (void *)&is_open));
+    ck_assert_int_eq(pthread_create(&waiter, NULL, wait_for_stream, &stream), 0);
+    nap(50 * MILLISECONDS);
+    assert_reset_is_refused();
+    is_open = true;
+    assert_ok(fcuGraphDestroy(graph));
+    ck_assert_int_eq(pthread_join(waiter, NULL), 0);
+    reset_and_use(0);
+    assert_closings(1);
 }
 
-static void make_two_ranks(uint64_t *comms)
+TEST(a_reset_is_refused_until_the_processes_other_ranks_are_destroyed, .alone = true, .once = true)
 {
+    uint64_t comms[2];
+    set_variable("FLATCU_SIM_DEVICES", "3");
+    skip_unless_simulator();
     assert_ok(fcuCommInitAll(comms, (uint64_t[]){context_of_device(0), context_of_device(1)}, 2, NO_OPTIONS));
     for (int rank = 0; rank < 2; rank++)
         assert_ok(fcuCommWait(comms[rank], FOREVER));
-}
-
-CHILD(resets_one_rank_after_the_other)
-{
-    uint64_t comms[2];
-    make_two_ranks(comms);
+    reset_and_use(2);
+    assert_reset_is_refused();
+    assert_ok(fcuCommDestroy(comms[1]));
     reset_and_use(0);
+    assert_closings(2);
     reset_and_use(1);
-    ck_assert_uint_eq(SIM(nccl_closings)(), 1);
-
-    /* Later ones owe nothing to those resets. */
-    make_two_ranks(comms);
-    for (int rank = 0; rank < 2; rank++)
-        assert_ok(fcuCommDestroy(comms[rank]));
-    reset_and_use(0);
-    reset_and_use(1);
-    end_with_closings(3);
-}
-
-TEST(the_last_rank_does_not_clean_up_in_anothers_context_that_has_been_reset, .once = true)
-{
-    skip_unless_simulator();
-    run_child(resets_one_rank_after_the_other, "FLATCU_SIM_DEVICES=2");
 }
 
 /* With a graph, only the reset itself waits. */

@@ -958,7 +958,7 @@ functions! {
     fn fcuDevicePrimaryCtxRetain(ctx: *mut u64, device: i32);
     /// Gives a reference back. The last one destroys what flatcu made there, unless flatcu had borrowed the context. May block. Fit for a finalizer. FCU_ERROR_INVALID_CONTEXT: flatcu holds no reference to give back.
     fn fcuDevicePrimaryCtxRelease(device: i32);
-    /// Destroys all that is in a primary context, for every user; its handle goes stale, and a retain gives a new one. May block.
+    /// Destroys all that is in a primary context, for every user; its handle goes stale, and a retain gives a new one. May block. FCU_ERROR_ILLEGAL_STATE: NCCL has yet to close a communicator that reaches into the device.
     fn fcuDevicePrimaryCtxReset(device: i32);
     /// Sets a primary context's flags. flags: Bits of CtxFlags (FCU_CTX_...).
     fn fcuDevicePrimaryCtxSetFlags(device: i32, flags: u32);
