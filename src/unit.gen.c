@@ -186,6 +186,7 @@
 #include "handles/later.h"
 #include "handles/lifetime.h"
 #include "handles/light.h"
+#include "handles/listing.h"
 #include "handles/object.h"
 #include "handles/pair.h"
 #include "handles/pin.h"
@@ -764,6 +765,7 @@
 #undef discard
 #endif
 #include "handles/light.c"
+#include "handles/listing.c"
 #define make_room make_room_in_handles_pin
 #include "handles/pin.c"
 #undef make_room

@@ -237,7 +237,7 @@ SIM_MODEL(cuGraphExecUpdate, 10020, CUgraphExec executable, CUgraph graph, CUgra
 {
     CUgraphExecUpdateResultInfo info;
     SIM_REQUIRE(node && result);
-    CUresult status = sim_graph_update(executable->graph, graph, sim_version() >= 12000, &info);
+    CUresult status = sim_graph_update(executable->graph, graph, false, &info);
     *node = info.errorNode;
     *result = info.result;
     return status;

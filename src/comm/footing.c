@@ -51,6 +51,13 @@ void fcu_leave_footing(const fcu_footing *footing)
             forget_life(life);
     fcu_unlock(&footing_lock);
     fcu_count_claims(footing->own.device, -1);
+    fcu_closings -= footing->is_closing;
+}
+
+void fcu_note_closing(fcu_footing *footing)
+{
+    fcu_closings += !footing->is_closing;
+    footing->is_closing = true;
 }
 
 bool fcu_footing_is_lost(const fcu_footing *footing)

@@ -14,13 +14,16 @@ typedef struct {
 
 typedef struct {
     fcu_context_life own;
-    bool has_other_ranks;
+    bool has_other_ranks, is_closing;
     uint64_t lives_lost_before;
 } fcu_footing;
 
 /* Leave each once, when NCCL has no more to do for its communicator. flatcu resets none of its contexts until then. */
 fcu_footing fcu_take_footing(CUdevice device, CUcontext native, bool has_other_ranks);
 void fcu_leave_footing(const fcu_footing *footing);
+
+/* Nothing of the program's is in the way any more, so a reset waits longer. It may be said again. */
+void fcu_note_closing(fcu_footing *footing);
 
 /* To another library's reset, which shows from driver 12.0 on. NCCL would then crash in the cleanup. */
 bool fcu_footing_is_lost(const fcu_footing *footing);

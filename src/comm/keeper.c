@@ -104,6 +104,8 @@ static bool watch_comm(fcu_comm *comm)
         bool is_unwanted = fcu_comms_are_exiting || !fcu_is_live(comm->handle);
         bool graphs_may_run = comm->graphs && !fcu_comms_are_exiting && comm->context->live;
         uint64_t now = fcu_now();
+        if (is_unwanted && !comm->graphs)
+            fcu_note_closing(&comm->footing);
         if (comm->is_abandoned || fcu_comms_are_overdue || (is_unwanted && comm->unclaimed) ||
             (is_hurried(comm) && !comm->has_joined)) {
             fcu_comm_fail(comm, "the communicator was aborted.");
@@ -161,9 +163,8 @@ static void finish_abort(void *unused)
 static void *clean_up_in_nccl(fcu_comm *comm, void (*finish)(void *native))
 {
     if (outlast_graphs(comm) && !fcu_footing_is_lost(&comm->footing)) {
-        fcu_closings++;
+        fcu_note_closing(&comm->footing);
         finish(comm->native);
-        fcu_closings--;
     }
     fcu_leave_footing(&comm->footing);
     comm->is_closed = true;
@@ -245,6 +246,8 @@ static void *keep_comm(void *value)
     bool is_in_order = watch_comm(comm);
     if (is_in_order)
         fcu_comm_fail(comm, "the communicator was destroyed.");
+    if (!comm->graphs)
+        fcu_note_closing(&comm->footing);
     /* NCCL may still be starting, and can be aborted only after that. */
     bool is_joining = !comm->has_joined;
     fcu_keepers_sure_to_end += is_joining;

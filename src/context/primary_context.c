@@ -4,6 +4,8 @@
 
 #include "context/calls.gen.h"
 #include "context/resets.h"
+#include "error/failure.h"
+#include "handles/listing.h"
 #include "handles/ties.h"
 #include "os/process.h"
 
@@ -230,32 +232,53 @@ static bool start_reset(fcu_call *call, CUdevice device)
     return fcu_check(call, fcu_reset_natively(device));
 }
 
-static bool may_await_reset(CUdevice device)
+static bool may_keep_communicator(const fcu_object *object)
 {
-    return primaries[device].resetting && !holders_are_given_up;
+    return object->origin == FCU_MADE && (object->kind == FCU_HANDLE_COMM || object->kind == FCU_HANDLE_GRAPH_EXEC);
 }
 
-/* The context's objects go when this call ends, unless another thread's still uses them. */
-static int32_t reset_in_own_call(const char *name, CUdevice device)
+/* In a call of its own, so that the object is gone when this returns. */
+static void destroy_now(const char *name, uint64_t handle)
 {
     fcu_call call;
-    if (!fcu_begin(&call, name, FCU_BEGIN_DRIVER))
-        return fcu_end(&call);
-    primaries[device].resets_wanted++;
+    bool muted = fcu_failure_mute(true);
+    fcu_object *object = fcu_begin(&call, name, FCU_BEGIN_FINALIZER) ? fcu_try_pin(&call, handle) : NULL;
+    if (object)
+        (void)fcu_destroy(&call, object);
+    (void)fcu_end(&call);
+    fcu_failure_mute(muted);
+}
+
+/* The context stays meanwhile, so that after a refusal the program can still destroy all that is in the way. The reset
+   itself would wait for this pin of it, which is therefore another call's. */
+static bool close_communicators(fcu_call *call, CUdevice device)
+{
+    fcu_call own;
+    const fcu_object *context = fcu_begin(&own, call->name, FCU_BEGIN_DRIVER) ? pin_primary(&own, device) : NULL;
+    const uint64_t *handle = context ? fcu_list_within(&own, fcu_visit_tree, context, may_keep_communicator) : NULL;
+    for (; handle && *handle; handle++)
+        destroy_now(call->name, *handle);
+    call->status = fcu_end(&own);
+    return !call->status && fcu_check(call, fcu_await_no_claims(device));
+}
+
+static bool reset_unclaimed(fcu_call *call, CUdevice device)
+{
     fcu_lock(&primaries_lock);
-    bool started = start_reset(&call, device);
+    bool started = start_reset(call, device);
     fcu_unlock(&primaries_lock);
-    while (started && may_await_reset(device) && primaries[device].holders)
+    while (started && primaries[device].resetting && primaries[device].holders && !holders_are_given_up)
         fcu_sleep(POLL_NANOSECONDS);
-    primaries[device].resets_wanted--;
-    return fcu_end(&call);
+    return started;
 }
 
 bool fcu_do_DevicePrimaryCtxReset(fcu_call *call, CUdevice device)
 {
     if (!check_device(call, device))
         return false;
-    call->status = reset_in_own_call(call->name, device);
-    /* Another thread's call may be the one that resets, and could tell nobody of a refusal. */
-    return !call->status && (!may_await_reset(device) || fcu_check(call, fcu_await_no_claims(device)));
+    primaries[device].resets_wanted++;
+    bool started = (holders_are_given_up || !fcu_is_claimed(device) || close_communicators(call, device)) &&
+                   reset_unclaimed(call, device);
+    primaries[device].resets_wanted--;
+    return started;
 }

@@ -16,6 +16,11 @@ void fcu_count_claims(CUdevice device, int change)
     claims_of[device] += change;
 }
 
+bool fcu_is_claimed(CUdevice device)
+{
+    return claims_of[device] != 0;
+}
+
 CUresult fcu_await_no_claims(CUdevice device)
 {
     for (uint64_t start = fcu_now(), busy_at = start; claims_of[device]; fcu_sleep(CLAIM_NAP_NS)) {
@@ -23,19 +28,18 @@ CUresult fcu_await_no_claims(CUdevice device)
         if (fcu_closings)
             busy_at = now;
         if (now - busy_at > CLOSING_TO_BEGIN_NS)
-            return fcu_log_refusal(
-                CUDA_ERROR_ILLEGAL_STATE,
-                "NCCL has yet to close a communicator, and cannot after a reset, so only the context's "
-                "objects have gone. Destroy its graphs and this process's other ranks, and call again.");
+            return fcu_log_refusal(CUDA_ERROR_ILLEGAL_STATE,
+                                   "NCCL has yet to close a communicator, and cannot after a reset. Destroy the graphs "
+                                   "that have its operations and this process's other ranks, and call again.");
         if (now - start > CLOSING_TO_END_NS)
             return fcu_log_refusal(CUDA_ERROR_ILLEGAL_STATE,
-                                   "NCCL is still closing a communicator, and would crash under a reset, so only the "
-                                   "context's objects have gone. Have the other ranks close theirs, and call again.");
+                                   "NCCL is still closing a communicator, and would crash under a reset. Have the "
+                                   "other ranks close theirs, and call again.");
     }
     return CUDA_SUCCESS;
 }
 
-/* No claim can begin meanwhile, since that needs a live context. */
+/* Another thread may have made a communicator while the context was still live. */
 CUresult fcu_reset_natively(CUdevice device)
 {
     CUresult status = fcu_await_no_claims(device);

@@ -11,8 +11,10 @@ enum { FCU_MAX_DEVICES = 1024 };
 
 /* flatcu does not reset a device that has any. */
 void fcu_count_claims(CUdevice device, int change);
+bool fcu_is_claimed(CUdevice device);
 
-/* Those that NCCL is in, on any device. A reset waits longer while there is one. */
+/* Communicators, on any device, that will close with no more help from the program. A reset waits longer while there is
+ * one. */
 extern _Atomic size_t fcu_closings;
 
 /* If a claim stays, these give up, and the thread's log says why. */

@@ -264,8 +264,7 @@ static bool end_natively(fcu_call *call, CUstream stream, fcu_object *ended, uin
                         "a capture into the body of one of its nodes is still open. End that one first.");
     if (state && state->maimed)
         return refuse_maimed(call, ended, stream);
-    fcu_note_sinks_of_capture(stream);
-    if (FCU_DRIVER(call, StreamEndCapture, stream, &native))
+    if (fcu_note_sinks_of_capture(call, stream) && FCU_DRIVER(call, StreamEndCapture, stream, &native))
         return hand_over(call, stream, native, ended, graph);
     return call->status == FCU_ERROR_ILLEGAL_STATE && fcu_explain(call, "The stream is not capturing.");
 }
@@ -356,8 +355,8 @@ bool fcu_do_StreamUpdateCaptureDependencies(fcu_call *call, CUstream stream, CUg
     if (!fcu_read_edges(call, edges, count, &data) ||
         !fcu_check_open_edges(call, (fcu_node_list){dependencies, data, count}))
         return false;
-    if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES)
-        fcu_note_sinks_of_capture(stream);
+    if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES && !fcu_note_sinks_of_capture(call, stream))
+        return false;
     return data || fcu_driver.StreamUpdateCaptureDependencies_v12030
                ? FCU_DRIVER(call, StreamUpdateCaptureDependencies_v12030, stream, dependencies, data, count, flags)
                : FCU_DRIVER(call, StreamUpdateCaptureDependencies_v11030, stream, dependencies, count, flags);

@@ -45,8 +45,8 @@ static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
    `child` is the graph that they were collected from, or NULL. */
 bool fcu_exec_file_uses(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_object *child, fcu_uses *uses);
 
-/* The node, and those inside it, now use these. */
-void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, const fcu_uses *uses);
+/* The node, and those inside it, now use these. It spoils the list. */
+void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, fcu_uses *uses);
 
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);

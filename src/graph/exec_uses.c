@@ -13,12 +13,16 @@ static fcu_outlined_node outlined(const fcu_exec_state *state, fcu_object *node)
 static bool file_childs_uses(fcu_call *call, const fcu_exec_state *state, const fcu_outlined_node *parent,
                              fcu_object *child, fcu_uses *uses)
 {
-    size_t count = uses->count;
-    if (!fcu_pair_uses(call, &state->outline, parent, child, uses) || !fcu_reserve_uses(call, uses, count))
+    fcu_uses *distinct = fcu_new_uses(call);
+    if (!distinct || !fcu_append_uses(call, distinct, uses->items, uses->count) ||
+        !fcu_pair_uses(call, &state->outline, parent, child, uses))
         return false;
-    for (const fcu_node_use *use = uses->items; use < uses->items + count; use++)
-        if (use->kind > 0)
-            uses->items[uses->count++] = (fcu_node_use){parent->name, use->identity, .kind = use->kind};
+    fcu_condense_uses(distinct);
+    for (size_t i = 0; i < distinct->count; i++) {
+        fcu_file_under(&distinct->items[i], parent);
+        if (distinct->items[i].kind > 0 && !fcu_append_uses(call, uses, &distinct->items[i], 1))
+            return false;
+    }
     fcu_sort_uses_by_node(uses);
     return true;
 }
@@ -54,49 +58,59 @@ static size_t place_of(const fcu_uses *by_node, uint64_t node)
     return low;
 }
 
-static void splice_uses(fcu_exec_state *state, uint64_t node, const fcu_uses *uses)
+static void note_replacement(fcu_exec_state *state, const fcu_node_use *earlier, const fcu_node_use *use)
+{
+    state->changed |= (use->kind > 0 || earlier->kind > 0) && use->identity != earlier->identity;
+    state->has_replaced |= earlier->kind > 0 && use->identity != earlier->identity;
+    if ((use->kind == FCU_USES_KERNEL || earlier->kind == FCU_USES_KERNEL) && use->identity != earlier->identity)
+        state->title = NULL;
+    if (use->kind == FCU_USES_MEMORY || use->is_operand)
+        state->has_addresses_to_check = true;
+}
+
+/* Puts the new uses in the places of the old, as far as those go, and gives each that it has put the kind 0. */
+static void overwrite_within(fcu_exec_state *state, const fcu_outlined_node *node, fcu_uses *sorted)
+{
+    const fcu_uses *all = &state->by_node;
+    size_t next = place_of(sorted, node->name);
+    for (size_t i = place_of(all, node->name); i < all->count && all->items[i].node == node->name; i++, next++) {
+        fcu_node_use nothing = {.node = node->name, .kind = FCU_USES_NOTHING};
+        fcu_node_use *use =
+            next < sorted->count && sorted->items[next].node == node->name ? &sorted->items[next] : &nothing;
+        note_replacement(state, &all->items[i], use);
+        all->items[i] = *use;
+        use->kind = 0;
+    }
+    for (size_t i = 0; i < node->inner.count; i++)
+        overwrite_within(state, &state->outline.nodes[node->inner.first + i], sorted);
+}
+
+static void merge_the_rest(fcu_exec_state *state, const fcu_uses *sorted)
 {
     fcu_uses *all = &state->by_node;
-    size_t first = place_of(all, node);
-    size_t end = place_of(all, node + 1);
-    if (first + uses->count > end) {
-        size_t more = first + uses->count - end;
-        memmove(&all->items[end + more], &all->items[end], (all->count - end) * sizeof *all->items);
-        memset(&all->items[end], 0, more * sizeof *all->items);
-        all->count += more;
-        end += more;
-    }
-    for (size_t i = 0; i < end - first; i++) {
-        fcu_node_use use = i < uses->count ? uses->items[i] : (fcu_node_use){.kind = FCU_USES_NOTHING};
-        fcu_node_use *earlier = &all->items[first + i];
-        state->changed |= (use.kind > 0 || earlier->kind > 0) && use.identity != earlier->identity;
-        state->has_replaced |= earlier->kind > 0 && use.identity != earlier->identity;
-        if ((use.kind == FCU_USES_KERNEL || earlier->kind == FCU_USES_KERNEL) && use.identity != earlier->identity)
-            state->title = NULL;
-        if (use.kind == FCU_USES_MEMORY || use.is_operand)
-            state->has_addresses_to_check = true;
-        use.node = node;
-        *earlier = use;
+    size_t unmoved = all->count;
+    for (size_t i = 0; i < sorted->count; i++)
+        all->count += sorted->items[i].kind != 0;
+    for (size_t i = sorted->count, filled = all->count; filled > unmoved;) {
+        const fcu_node_use *use = &sorted->items[--i];
+        if (!use->kind)
+            continue;
+        while (unmoved && all->items[unmoved - 1].node > use->node)
+            all->items[--filled] = all->items[--unmoved];
+        note_replacement(state, &(fcu_node_use){0}, use);
+        all->items[--filled] = *use;
     }
 }
 
-static void replace_within(fcu_exec_state *state, const fcu_outlined_node *node, const fcu_uses *sorted)
-{
-    size_t first = place_of(sorted, node->name);
-    size_t count = place_of(sorted, node->name + 1) - first;
-    splice_uses(state, node->name, &(fcu_uses){count ? &sorted->items[first] : NULL, count, count});
-    for (size_t i = 0; i < node->inner.count; i++)
-        replace_within(state, &state->outline.nodes[node->inner.first + i], sorted);
-}
-
-void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, const fcu_uses *uses)
+void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, fcu_uses *uses)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
     if (!state)
         return;
     fcu_outlined_node user = outlined(state, node);
     fcu_lock(&state->lock);
-    replace_within(state, &user, uses);
+    overwrite_within(state, &user, uses);
+    merge_the_rest(state, uses);
     fcu_unlock(&state->lock);
 }
 

@@ -201,6 +201,7 @@ bool fcu_add_node(fcu_call *call, uint64_t *node, fcu_object *graph, fcu_node_li
         return false;
     if (take_in_graphs(call, object, params))
         return !marked.count || add_marked_edges(call, graph, object, marked);
+    (void)fcu_note_sinks_before(call, native);
     fcu_retire(call, object, fcu_kinds[FCU_HANDLE_GRAPH_NODE].destroy);
     return false;
 }

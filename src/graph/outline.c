@@ -5,14 +5,10 @@
 #include "handles/survey.h"
 #include "os/memory.h"
 
-#include <stdlib.h>
-
-enum { PAIRING_BY_EDGES_VERSION = 12000 };
-
 void fcu_clear_outline(fcu_outline *outline)
 {
     fcu_free(outline->nodes);
-    fcu_free(outline->by_address);
+    fcu_free(outline->slots);
     *outline = (fcu_outline){0};
 }
 
@@ -21,34 +17,40 @@ static void clear_outline_at_end(void *outline)
     fcu_clear_outline(outline);
 }
 
-static int compare_addresses(const void *left, const void *right)
+/* The node's, or the empty one that it would get. */
+static size_t *slot_of_node(const fcu_outline *outline, CUgraphNode node)
 {
-    uintptr_t a = ((const fcu_node_place *)left)->native;
-    uintptr_t b = ((const fcu_node_place *)right)->native;
-    return (a > b) - (a < b);
+    for (uint64_t hash = (uintptr_t)node * UINT64_C(0x9e3779b97f4a7c15) >> 32;; hash++) {
+        size_t *slot = &outline->slots[hash & (2 * outline->capacity - 1)];
+        if (!*slot || outline->nodes[*slot - 1].native == node)
+            return slot;
+    }
 }
 
 fcu_outlined_node *fcu_find_outlined(const fcu_outline *outline, CUgraphNode node)
 {
-    fcu_node_place key = {.native = (uintptr_t)node};
-    const fcu_node_place *found =
-        outline->count ? bsearch(&key, outline->by_address, outline->count, sizeof key, compare_addresses) : NULL;
-    return found ? &outline->nodes[found->place] : NULL;
+    size_t place = outline->count ? *slot_of_node(outline, node) : 0;
+    return place ? &outline->nodes[place - 1] : NULL;
 }
 
 static bool grow_outline(fcu_call *call, fcu_outline *outline, size_t more)
 {
     if (more <= outline->capacity - outline->count)
         return true;
-    size_t capacity = 2 * outline->count + more;
+    size_t capacity = 1;
+    while (capacity < outline->count + more)
+        capacity *= 2;
     fcu_outlined_node *nodes = fcu_realloc(outline->nodes, capacity * sizeof *nodes);
     if (nodes)
         outline->nodes = nodes;
-    fcu_node_place *places = nodes ? fcu_realloc(outline->by_address, capacity * sizeof *places) : NULL;
-    if (!places)
+    size_t *slots = nodes ? fcu_calloc(2 * capacity, sizeof *slots) : NULL;
+    if (!slots)
         return fcu_fail_out_of_memory(call);
-    outline->by_address = places;
+    fcu_free(outline->slots);
+    outline->slots = slots;
     outline->capacity = capacity;
+    for (size_t place = 0; place < outline->count; place++)
+        *slot_of_node(outline, nodes[place].native) = place + 1;
     return true;
 }
 
@@ -59,7 +61,7 @@ typedef struct {
     bool has_dependents, is_placed;
 } node_notes;
 
-/* One graph of an outline, whose `by_address` is sorted by itself meanwhile. */
+/* The latest graph of an outline. */
 typedef struct {
     fcu_outline *whole;
     fcu_node_range range;
@@ -70,15 +72,8 @@ typedef struct {
 /* Its index in the graph, or the count if it is not there. */
 static size_t index_in(const one_graph *graph, CUgraphNode native)
 {
-    const fcu_outline *whole = graph->whole;
-    fcu_outline part = {whole->nodes, whole->by_address + graph->range.first, .count = graph->range.count};
-    const fcu_outlined_node *node = fcu_find_outlined(&part, native);
-    return node ? (size_t)(node - whole->nodes) - graph->range.first : graph->range.count;
-}
-
-static bool is_met(const fcu_outlined_node *node)
-{
-    return node->name != (uintptr_t)node->native;
+    size_t place = *slot_of_node(graph->whole, native);
+    return place > graph->range.first ? place - 1 - graph->range.first : graph->range.count;
 }
 
 /* A destroyed node that a call still uses may have left its address to a newer one. */
@@ -87,9 +82,10 @@ static bool name_node(const fcu_object *part, void *data)
     one_graph *graph = data;
     size_t index = part->kind == FCU_HANDLE_GRAPH_NODE ? index_in(graph, part->native) : graph->range.count;
     fcu_outlined_node *node = &graph->whole->nodes[graph->range.first + index];
-    if (index == graph->range.count || is_met(node) || (!part->live && part->owner->live))
+    if (index == graph->range.count || node->name != (uintptr_t)node->native || (!part->live && part->owner->live))
         return true;
     node->name = part->handle;
+    node->has_parts = fcu_has_parts(part);
     graph->notes[graph->met++].by_age = index;
     return true;
 }
@@ -167,9 +163,8 @@ static bool append_graph(fcu_call *call, const fcu_object *object, void *data)
     for (size_t i = 0; i < list.count; i++) {
         size_t place = outline->count++;
         outline->nodes[place] = (fcu_outlined_node){list.nodes[i], (uintptr_t)list.nodes[i], .in_update = place};
-        outline->by_address[place] = (fcu_node_place){(uintptr_t)list.nodes[i], place};
+        *slot_of_node(outline, list.nodes[i]) = place + 1;
     }
-    qsort(outline->by_address + graph.range.first, list.count, sizeof(fcu_node_place), compare_addresses);
     (void)fcu_visit_parts(object, name_node, &graph);
     return !outline->follows_edges || order_for_update(call, &graph, object->native);
 }
@@ -178,7 +173,7 @@ static bool append_inner_graphs(fcu_call *call, fcu_outline *outline, size_t pla
 {
     const fcu_outlined_node *node = &outline->nodes[place];
     size_t first = outline->count;
-    if (is_met(node) && !fcu_visit_graphs_of_node(call, fcu_kept_object(node->name), append_graph, outline))
+    if (node->has_parts && !fcu_visit_graphs_of_node(call, fcu_kept_object(node->name), append_graph, outline))
         return false;
     outline->nodes[place].inner = (fcu_node_range){first, outline->count - first};
     return true;
@@ -189,15 +184,13 @@ fcu_outline *fcu_outline_graph(fcu_call *call, fcu_object *graph, bool for_updat
     fcu_outline *outline = fcu_scratch(call, 1, sizeof *outline);
     if (!outline || !fcu_at_end(call, clear_outline_at_end, outline))
         return NULL;
-    /* Older drivers pair the nodes in the order in which they were added. */
-    outline->follows_edges = for_update && fcu_driver_load()->actual_version >= PAIRING_BY_EDGES_VERSION;
+    /* The older form of an update pairs the nodes in the order in which they were added. */
+    outline->follows_edges = for_update && fcu_driver.GraphExecUpdate_v12000;
     if (!append_graph(call, fcu_original(graph), outline))
         return NULL;
     outline->outermost.count = outline->count;
     for (size_t place = 0; place < outline->count; place++)
         if (!append_inner_graphs(call, outline, place))
             return NULL;
-    if (outline->count > outline->outermost.count)
-        qsort(outline->by_address, outline->count, sizeof(fcu_node_place), compare_addresses);
     return outline;
 }

@@ -16,18 +16,14 @@ typedef struct {
     uint64_t name;        /* its handle, or its address if flatcu has not met it */
     size_t in_update;     /* the node that has this place when its graph is put in the order of an update */
     fcu_node_range inner; /* of its child graph or its bodies */
-    bool is_off;          /* in an executable graph */
+    bool has_parts;
+    bool is_off; /* in an executable graph */
 } fcu_outlined_node;
 
 typedef struct {
-    uintptr_t native;
-    size_t place;
-} fcu_node_place;
-
-typedef struct {
     fcu_outlined_node *nodes; /* each graph's together, as the driver lists them */
-    fcu_node_place *by_address;
-    size_t count, capacity;
+    size_t *slots;            /* by a hash of a node's address: its place, counted from 1 */
+    size_t count, capacity;   /* a power of two, and half the number of slots */
     fcu_node_range outermost;
     bool follows_edges; /* for `in_update` */
 } fcu_outline;
@@ -57,7 +53,7 @@ bool fcu_pair_uses(fcu_call *call, const fcu_outline *twins, const fcu_outlined_
 void fcu_note_sinks(const CUgraphNode *nodes, size_t count);
 /* Before the node is destroyed, and before a capture lets go of its latest nodes. */
 bool fcu_note_sinks_before(fcu_call *call, CUgraphNode node);
-void fcu_note_sinks_of_capture(CUstream stream);
+bool fcu_note_sinks_of_capture(fcu_call *call, CUstream stream);
 
 bool fcu_copy_order_of_sinks(fcu_call *call, fcu_object *clone, fcu_object *original);
 

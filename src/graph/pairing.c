@@ -2,6 +2,7 @@
 #include "graph/outline.h"
 
 #include "graph/capture.h"
+#include "handles/lifetime.h"
 #include "handles/pin.h"
 #include "handles/survey.h"
 
@@ -56,12 +57,18 @@ bool fcu_note_sinks_before(fcu_call *call, CUgraphNode node)
     return true;
 }
 
-void fcu_note_sinks_of_capture(CUstream stream)
+/* Another library may have captured some of them. */
+bool fcu_note_sinks_of_capture(fcu_call *call, CUstream stream)
 {
     fcu_capture_info info;
-    if (fcu_describe_capture(stream, &info) == CUDA_SUCCESS)
-        fcu_note_sinks(info.nodes, info.count);
+    bool is_described = fcu_describe_capture(stream, &info) == CUDA_SUCCESS;
     fcu_log_clear();
+    fcu_object *graph = is_described && info.graph ? fcu_try_pin(call, fcu_find(FCU_HANDLE_GRAPH, info.graph)) : NULL;
+    uint64_t handle = 0;
+    for (size_t i = 0;
+         graph && i < info.count && fcu_meet_part(call, FCU_HANDLE_GRAPH_NODE, info.nodes[i], graph, &handle); i++)
+        fcu_note_sinks(&info.nodes[i], 1);
+    return !call->status;
 }
 
 bool fcu_copy_order_of_sinks(fcu_call *call, fcu_object *clone, fcu_object *original)

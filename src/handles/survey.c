@@ -75,7 +75,7 @@ void fcu_make_newest_part(int32_t kind, void *native)
     fcu_lock(&fcu_table_lock);
     fcu_object *object = fcu_table_find(kind, native, NULL);
     if (object && object->live)
-        fcu_table_move(object, object->owner);
+        fcu_table_make_newest(object);
     fcu_unlock(&fcu_table_lock);
 }
 

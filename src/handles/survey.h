@@ -14,6 +14,12 @@ bool fcu_visit_tree(const fcu_object *root, fcu_visitor visit, void *data);
 /* The same for what it owns directly, newest first. */
 bool fcu_visit_parts(const fcu_object *owner, fcu_visitor visit, void *data);
 
+/* For a visitor. */
+static inline bool fcu_has_parts(const fcu_object *object)
+{
+    return object->first_child != NULL;
+}
+
 /* Visits the object that fcu_find means, if there is one. */
 void fcu_visit_native(int32_t kind, void *native, fcu_visitor visit, void *data);
 

@@ -104,9 +104,9 @@ static void grow_buckets(void)
         fcu_free(old);
 }
 
-static void link_to_owner(fcu_object *object, fcu_object *owner)
+static void join_siblings(fcu_object *object)
 {
-    object->owner = owner;
+    fcu_object *owner = object->owner;
     object->previous_sibling = NULL;
     object->next_sibling = owner ? owner->first_child : NULL;
     if (object->next_sibling)
@@ -115,7 +115,13 @@ static void link_to_owner(fcu_object *object, fcu_object *owner)
         owner->first_child = object;
 }
 
-static void unlink_from_owner(fcu_object *object)
+static void link_to_owner(fcu_object *object, fcu_object *owner)
+{
+    object->owner = owner;
+    join_siblings(object);
+}
+
+static void leave_siblings(fcu_object *object)
 {
     if (object->next_sibling)
         object->next_sibling->previous_sibling = object->previous_sibling;
@@ -123,7 +129,18 @@ static void unlink_from_owner(fcu_object *object)
         object->previous_sibling->next_sibling = object->next_sibling;
     else if (object->owner)
         object->owner->first_child = object->next_sibling;
+}
+
+static void unlink_from_owner(fcu_object *object)
+{
+    leave_siblings(object);
     object->owner = NULL;
+}
+
+void fcu_table_make_newest(fcu_object *object)
+{
+    leave_siblings(object);
+    join_siblings(object);
 }
 
 static fcu_object *context_for(fcu_object *object)

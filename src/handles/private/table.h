@@ -14,6 +14,7 @@ fcu_object *fcu_table_insert(int32_t kind, void *native, fcu_object *owner, fcu_
 void fcu_table_remove(fcu_object *object);
 /* Puts an object that has no context, with all that it owns, under another owner, or under none. */
 void fcu_table_move(fcu_object *root, fcu_object *owner);
+void fcu_table_make_newest(fcu_object *object);
 
 /* A slot that has never been used, for good; NULL as above. */
 fcu_object *fcu_table_new_slot(void);

@@ -1,8 +1,7 @@
 /* NCCL's cleanup crashes in a context that has been reset, so no reset comes before it. */
 #include "../tools/comm_tools.h"
+#include "graph_tools.h"
 #include "sim/sim.h"
-
-#include <pthread.h>
 
 static uint64_t graph_of_new_comm(uint64_t context, uint64_t *comm)
 {
@@ -54,7 +53,7 @@ TEST(a_reset_waits_for_the_closing_that_the_end_of_its_graphs_sets_off, .alone =
 
 static void assert_reset_is_refused(void)
 {
-    assert_fails(FCU_ERROR_ILLEGAL_STATE, fcuDevicePrimaryCtxReset(0), "its graphs", "other ranks", "call again");
+    assert_fails(FCU_ERROR_ILLEGAL_STATE, fcuDevicePrimaryCtxReset(0), "the graphs", "other ranks", "call again");
 }
 
 TEST(a_reset_is_refused_until_the_graphs_of_its_communicators_are_destroyed, .alone = true, .once = true)
@@ -73,33 +72,20 @@ TEST(a_reset_is_refused_until_the_graphs_of_its_communicators_are_destroyed, .al
     assert_closings(2);
 }
 
-static void *wait_for_stream(void *stream)
+/* The driver could not destroy this one once the context of its nodes had gone. */
+TEST(a_refused_reset_leaves_the_context_for_another_devices_executable_graph, .alone = true, .once = true)
 {
-    (void)fcuStreamSynchronize(*(uint64_t *)stream);
-    return NULL;
-}
-
-static void wait_at_gate(void *is_open)
-{
-    while (!*(_Atomic bool *)is_open)
-        nap(MILLISECONDS);
-}
-
-TEST(a_reset_tells_of_that_though_another_threads_call_puts_it_off, .alone = true, .once = true)
-{
-    skip_unless_nccl();
-    static _Atomic bool is_open;
-    uint64_t context = context_of_device(0), comm, stream;
+    set_variable("FLATCU_SIM_DEVICES", "2");
+    skip_unless_simulator();
+    uint64_t context = context_of_device(0), data = int_buffer(context, INTS(5)), comm, exec, memory, node;
     uint64_t graph = graph_of_new_comm(context, &comm);
-    pthread_t waiter;
-    assert_ok(fcuStreamCreate(context, &stream, FCU_STREAM_NON_BLOCKING));
-    assert_ok(fcuLaunchHostFunc(stream, wait_at_gate, (void *)&is_open));
-    ck_assert_int_eq(pthread_create(&waiter, NULL, wait_for_stream, &stream), 0);
-    nap(50 * MILLISECONDS);
-    assert_reset_is_refused();
-    is_open = true;
+    assert_ok(fcuMemAlloc(context, &memory, 4));
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), context));
+    assert_ok(fcuGraphInstantiate(context_of_device(1), &exec, graph, 0));
     assert_ok(fcuGraphDestroy(graph));
-    ck_assert_int_eq(pthread_join(waiter, NULL), 0);
+    assert_reset_is_refused();
+    assert_ints(data, 5);
+    assert_ok(fcuGraphExecDestroy(exec));
     reset_and_use(0);
     assert_closings(1);
 }
@@ -120,7 +106,6 @@ TEST(a_reset_is_refused_until_the_processes_other_ranks_are_destroyed, .alone = 
     reset_and_use(1);
 }
 
-/* With a graph, only the reset itself waits. */
 TEST(a_reset_gives_up_on_a_closing_that_is_stuck, .alone = true, .once = true)
 {
     uint64_t comm;

@@ -198,3 +198,40 @@ TEST(a_new_child_gives_each_node_its_twins_memory, .timeout = 120)
 {
     check_pairings(BY_NEW_CHILD);
 }
+
+/* The bare driver's fill is the first sink, and flatcu's own the second. */
+static uint64_t capture_with_the_bare_driver(uint64_t memory, bool lists_the_first, uint64_t *own)
+{
+    uint64_t origin = test_stream(), side = test_stream(), elsewhere = device_memory(4), event, graph, node;
+    int32_t status;
+    assert_ok(fcuEventCreate(test_context(), &event, FCU_EVENT_DISABLE_TIMING));
+    assert_ok(fcuStreamBeginCapture(origin, FCU_STREAM_CAPTURE_MODE_RELAXED));
+    assert_ok(fcuEventRecord(event, origin));
+    assert_ok(fcuStreamWaitEvent(side, event, 0));
+    assert_ok(fcuMemsetD32Async(memory, 1, 1, side));
+    assert_ok(fcuStreamGetCaptureInfo(side, &status, NULL, NULL, own, NULL, 1, &(uint64_t){0}));
+    assert_ok(fcuEventRecord(event, side));
+    assert_ok(fcuCtxPushCurrent(test_context()));
+    ck_assert_int_eq(DRIVER(cuMemsetD32Async, 3020)(elsewhere, 1, 1, (CUstream)native_of(origin)), CUDA_SUCCESS);
+    assert_ok(fcuCtxPopCurrent(NULL));
+    if (lists_the_first)
+        assert_ok(fcuStreamGetCaptureInfo(origin, &status, NULL, NULL, &node, NULL, 1, &(uint64_t){0}));
+    assert_ok(fcuStreamWaitEvent(origin, event, 0));
+    assert_ok(fcuStreamEndCapture(origin, &graph));
+    assert_ok(fcuEventDestroy(event));
+    return graph;
+}
+
+TEST(nodes_that_another_library_captured_are_paired_too)
+{
+    uint64_t memory, node, twin;
+    assert_ok(fcuMemAlloc(test_context(), &memory, 4));
+    uint64_t first = capture_with_the_bare_driver(device_memory(4), true, &node);
+    uint64_t second = capture_with_the_bare_driver(memory, false, &twin), exec = instantiate(first);
+    assert_ok(fcuGraphExecUpdate(exec, second, NO_OPTIONS));
+    assert_ok(fcuGraphExecMemsetNodeSetParams(exec, node, OPTIONS(MEMSET_KEYS(device_memory(4), 1)), test_context()));
+    assert_ok(fcuMemFree(test_context(), memory));
+    run_exec(exec);
+    assert_ok(fcuGraphDestroy(first));
+    assert_ok(fcuGraphDestroy(second));
+}
