@@ -1485,7 +1485,8 @@ FLATCU_API int32_t fcuGraphDestroyNode(uint64_t node);
    - handle: The driver's own number, for a kernel's argument and FCU_OPT_CONDITIONAL_NODE_HANDLE. It ends with the
      graph.
    - ctx: Where the conditional node, and the kernels that steer it, run.
-   - default_value: What each launch starts with, if flags has FCU_GRAPH_COND_ASSIGN_DEFAULT.
+   - default_value: What each launch starts with, if flags has FCU_GRAPH_COND_ASSIGN_DEFAULT. Otherwise it starts with
+     0.
    - flags: Bits of GraphConditionalFlags (FCU_GRAPH_COND_ASSIGN_DEFAULT). */
 FLATCU_API int32_t fcuGraphConditionalHandleCreate(uint64_t *handle, uint64_t graph, uint64_t ctx,
     uint32_t default_value, uint32_t flags);
@@ -1576,7 +1577,9 @@ FLATCU_API int32_t fcuGraphExecUpdate(uint64_t exec, uint64_t graph, uint64_t *o
 
 /* Turns a kernel, copy or memset node of an executable graph on or off. Needs driver 11.6.
    - node: A node of the graph that exec was made from.
-   - enabled: 1 or 0. A node that is off does nothing, and keeps its edges. */
+   - enabled: 1 or 0. A node that is off does nothing, and keeps its edges.
+   - FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset in the wrong
+     place. */
 FLATCU_API int32_t fcuGraphNodeSetEnabled(uint64_t exec, uint64_t node, uint32_t enabled);
 
 /* Tells whether a node of an executable graph is on. Needs driver 11.6. */

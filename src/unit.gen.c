@@ -744,6 +744,7 @@
 #include "graph/records.c"
 #undef describe
 #include "graph/run.c"
+#include "graph/switches.c"
 #include "graph/title.c"
 #include "graph/user_object.c"
 #define clear_at_end clear_at_end_in_graph_uses

@@ -45,7 +45,6 @@ struct CUgraph_st {
 typedef struct {
     SimOperation operation;
     unsigned value, initial;
-    bool resets;
 } SimCondition;
 
 enum { SIM_NODE_ATTRIBUTES = CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE + 1 };

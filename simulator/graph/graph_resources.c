@@ -129,8 +129,7 @@ bool sim_host_set_condition(uint64_t handle, unsigned value)
 static CUresult reset_condition(SimOperation *operation, CUresult fault)
 {
     SimCondition *condition = (SimCondition *)operation;
-    if (condition->resets)
-        condition->value = condition->initial;
+    condition->value = condition->initial;
     return fault;
 }
 
@@ -140,8 +139,8 @@ SIM_MODEL(cuGraphConditionalHandleCreate, 12030, CUgraphConditionalHandle *handl
     static const SimOperationType type = {.run = reset_condition, .finalize = forget_condition};
     SIM_REQUIRE(handle && context && flags <= CU_GRAPH_COND_ASSIGN_DEFAULT);
     SimCondition *condition = sim_operation_new(&type, sizeof *condition);
-    condition->initial = initial;
-    condition->resets = flags;
+    /* With no flag the value is undefined, and a GPU's is not always 0. */
+    condition->initial = flags ? initial : 1;
     SIM_APPEND(conditions, condition);
     SIM_APPEND(graph->conditions, &condition->operation);
     *handle = (uintptr_t)&condition->value;

@@ -173,7 +173,7 @@ static bool examine_source(fcu_call *call, inheritance *from, uint64_t flags)
     from->skips_upload &= !from->is_for_device;
     from->frees_on_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     from->outline = fcu_outline_graph(call, from->source, true);
-    return from->outline != NULL;
+    return from->outline && fcu_note_what_must_stay_on(call, from->outline, from->source->native);
 }
 
 bool fcu_do_GraphInstantiate(fcu_call *call, uint64_t *exec, fcu_object *graph, unsigned long long flags)
@@ -276,13 +276,4 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
     meet_culprit(call, graph, result->errorNode, "The node at fault");
     meet_culprit(call, graph, result->errorFromNode, "The node that its edge comes from");
     return false;
-}
-
-bool fcu_do_GraphNodeSetEnabled(fcu_call *call, fcu_object *exec, fcu_object *node, unsigned int enabled)
-{
-    if (!fcu_exec_pin_uses(call, exec) || !fcu_exec_ready_node(call, exec, node, enabled) ||
-        !FCU_DRIVER(call, GraphNodeSetEnabled, exec->native, node->native, enabled))
-        return false;
-    fcu_exec_note_switch(exec, node, enabled);
-    return fcu_exec_note_stack(call, fcu_exec_state_of(exec));
 }

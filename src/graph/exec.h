@@ -51,6 +51,9 @@ void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, fcu_uses *uses);
 /* Keeps them all alive until the call ends, or refuses with the one that is gone. */
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
 
+/* As the graph is instantiated, since it may change afterwards. */
+bool fcu_note_what_must_stay_on(fcu_call *call, fcu_outline *outline, CUgraph graph);
+
 /* Before a node is turned on or off, for which the driver builds its work anew. */
 bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, fcu_object *node, bool enables);
 /* After it has been. */

@@ -25,6 +25,11 @@ bool fcu_do_GraphClone(fcu_call *call, uint64_t *clone, fcu_object *graph)
 bool fcu_do_GraphConditionalHandleCreate(fcu_call *call, CUgraphConditionalHandle *handle, CUgraph graph, CUcontext ctx,
                                          unsigned int default_value, unsigned int flags)
 {
+    /* The value would be undefined, and the device faults on some. */
+    if (!flags) {
+        default_value = 0;
+        flags = CU_GRAPH_COND_ASSIGN_DEFAULT;
+    }
     return (!fcu_under.sanitizer || fcu_run_first_kernel(call)) &&
            FCU_DRIVER(call, GraphConditionalHandleCreate, handle, graph, ctx, default_value, flags);
 }

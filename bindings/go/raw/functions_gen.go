@@ -2398,8 +2398,8 @@ func GraphDestroyNode(node uint64) error {
 // GraphConditionalHandleCreate is fcuGraphConditionalHandleCreate. Makes the value by which a kernel steers one
 // conditional node. Needs driver 12.3. handle: The driver's own number, for a kernel's argument and
 // FCU_OPT_CONDITIONAL_NODE_HANDLE. It ends with the graph. ctx: Where the conditional node, and the kernels that steer
-// it, run. default_value: What each launch starts with, if flags has FCU_GRAPH_COND_ASSIGN_DEFAULT. flags: Bits of
-// GraphConditionalFlags (FCU_GRAPH_COND_ASSIGN_DEFAULT).
+// it, run. default_value: What each launch starts with, if flags has FCU_GRAPH_COND_ASSIGN_DEFAULT. Otherwise it starts
+// with 0. flags: Bits of GraphConditionalFlags (FCU_GRAPH_COND_ASSIGN_DEFAULT).
 func GraphConditionalHandleCreate(handle *uint64, graph uint64, ctx uint64, defaultValue uint32, flags uint32) error {
 	return errorOf(C.go_fcuGraphConditionalHandleCreate((*C.uint64_t)(unsafe.Pointer(handle)), C.uint64_t(graph), C.uint64_t(ctx), C.uint32_t(defaultValue), C.uint32_t(flags)))
 }
@@ -2505,7 +2505,8 @@ func GraphExecUpdate(exec uint64, graph uint64, options *uint64, optionCount uin
 
 // GraphNodeSetEnabled is fcuGraphNodeSetEnabled. Turns a kernel, copy or memset node of an executable graph on or off.
 // Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does
-// nothing, and keeps its edges.
+// nothing, and keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or
+// a memset in the wrong place.
 func GraphNodeSetEnabled(exec uint64, node uint64, enabled uint32) error {
 	return errorOf(C.go_fcuGraphNodeSetEnabled(C.uint64_t(exec), C.uint64_t(node), C.uint32_t(enabled)))
 }

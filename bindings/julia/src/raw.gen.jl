@@ -526,7 +526,7 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 261 fcuGraphGetId(graph::UInt64, id::Ptr{UInt32})
 "Removes a node and its edges from its graph; if that is refused, the handle stays live. Fit for a finalizer. FCU_ERROR_ILLEGAL_STATE: Its graph, or one inside it, is being captured."
 @entry 262 fcuGraphDestroyNode(node::UInt64)
-"Makes the value by which a kernel steers one conditional node. Needs driver 12.3. handle: The driver's own number, for a kernel's argument and FCU_OPT_CONDITIONAL_NODE_HANDLE. It ends with the graph. ctx: Where the conditional node, and the kernels that steer it, run. default_value: What each launch starts with, if flags has FCU_GRAPH_COND_ASSIGN_DEFAULT. flags: Bits of GraphConditionalFlags (FCU_GRAPH_COND_ASSIGN_DEFAULT)."
+"Makes the value by which a kernel steers one conditional node. Needs driver 12.3. handle: The driver's own number, for a kernel's argument and FCU_OPT_CONDITIONAL_NODE_HANDLE. It ends with the graph. ctx: Where the conditional node, and the kernels that steer it, run. default_value: What each launch starts with, if flags has FCU_GRAPH_COND_ASSIGN_DEFAULT. Otherwise it starts with 0. flags: Bits of GraphConditionalFlags (FCU_GRAPH_COND_ASSIGN_DEFAULT)."
 @entry 263 fcuGraphConditionalHandleCreate(handle::Ptr{UInt64}, graph::UInt64, ctx::UInt64, default_value::UInt32, flags::UInt32 in GraphConditionalFlags)
 "Lists a graph's nodes. nodes: The caller has nothing to end."
 @entry 264 fcuGraphGetNodes(graph::UInt64, nodes::Ptr{UInt64}, capacity::UInt64, count::Ptr{UInt64})
@@ -556,7 +556,7 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 276 fcuGraphExecGetFlags(exec::UInt64, flags::Ptr{UInt64})
 "Gives an executable graph the parameters of another graph of the same shape. Keys: FCU_OPT_GRAPH_EXEC_UPDATE_... FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE: The graphs differ too much. FCU_OPT_GRAPH_EXEC_UPDATE_RESULT says how; instantiate anew."
 @entry 277 fcuGraphExecUpdate(exec::UInt64, graph::UInt64, options::Ptr{UInt64}, option_count::UInt64)
-"Turns a kernel, copy or memset node of an executable graph on or off. Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and keeps its edges."
+"Turns a kernel, copy or memset node of an executable graph on or off. Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset in the wrong place."
 @entry 278 fcuGraphNodeSetEnabled(exec::UInt64, node::UInt64, enabled::UInt32)
 "Tells whether a node of an executable graph is on. Needs driver 11.6."
 @entry 279 fcuGraphNodeGetEnabled(exec::UInt64, node::UInt64, enabled::Ptr{UInt32})

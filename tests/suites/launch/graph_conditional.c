@@ -38,6 +38,25 @@ TEST(a_while_node_loops_over_a_captured_body)
     assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(exec, stream), "a module");
 }
 
+/* The bare driver faults on the undefined value, when one launch follows another. */
+TEST(a_condition_with_no_default_starts_as_0)
+{
+    skip_unless_driver(12030);
+    shared_word *word = shared_memory(4);
+    uint64_t stream = test_stream(), handle, body;
+    for (int round = 0; round < 12; round++) {
+        uint64_t graph = test_graph();
+        assert_ok(fcuGraphConditionalHandleCreate(&handle, graph, test_context(), 1, 0));
+        assert_ok(add_conditional(graph, handle, FCU_GRAPH_COND_TYPE_IF, &body, 1));
+        add_fill(body, word, 1);
+        uint64_t exec = instantiate(graph);
+        for (int launch = 0; launch < 8; launch++)
+            assert_ok(fcuGraphLaunch(exec, stream));
+        assert_ok(fcuStreamSynchronize(stream));
+    }
+    ck_assert_uint_eq(*word, 0);
+}
+
 TEST(under_the_sanitizer_the_first_handle_runs_a_kernel_and_harms_no_capture, .alone = true, .once = true)
 {
     set_variable("NV_SANITIZER_INJECTION_PORT_BASE", "1");

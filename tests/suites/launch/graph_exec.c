@@ -102,20 +102,6 @@ TEST(a_graph_for_the_device_may_have_no_cycle)
                  fcuGraphInstantiate(test_context(), &exec, graph, FCU_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH), "cycle");
 }
 
-TEST(a_disabled_node_does_nothing)
-{
-    skip_unless_driver(11060);
-    shared_word *words = shared_memory(8);
-    uint64_t graph = test_graph(), node = add_fill(graph, words, 1);
-    add_fill(graph, words + 1, 1);
-    uint64_t exec = instantiate(graph);
-    uint32_t enabled = 9;
-    assert_ok(fcuGraphNodeSetEnabled(exec, node, 0));
-    assert_ok(fcuGraphNodeGetEnabled(exec, node, &enabled));
-    run_exec(exec);
-    ck_assert(enabled == 0 && words[0] == 0 && words[1] == 1);
-}
-
 TEST(forgetting_a_function_or_a_child_hides_no_unload)
 {
     shared_word *word = shared_memory(4);

@@ -191,19 +191,6 @@ TEST(a_later_launch_over_what_another_library_freed_faults_on_the_simulator, .al
     assert_fails(FCU_ERROR_ILLEGAL_ADDRESS, fcuStreamSynchronize(stream));
 }
 
-TEST(a_node_that_is_off_needs_no_memory)
-{
-    skip_unless_driver(11060);
-    uint64_t graph = test_graph(), memory, node;
-    assert_ok(fcuMemAlloc(test_context(), &memory, 4));
-    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), test_context()));
-    uint64_t exec = instantiate(graph);
-    assert_ok(fcuGraphNodeSetEnabled(exec, node, 0));
-    assert_ok(fcuMemFree(test_context(), memory));
-    run_exec(exec);
-    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphNodeSetEnabled(exec, node, 1), "has been freed");
-}
-
 typedef struct {
     uint64_t graph, node, memory;
 } filling;
@@ -266,11 +253,37 @@ TEST(a_new_childs_memory_may_be_freed_once_the_inner_node_has_other_memory)
     free_memory_of(first);
 }
 
+/* A kernel comes after the memset, which can therefore be turned off. Gives that kernel's node. */
+static uint64_t make_switchable(filling made, shared_word *word)
+{
+    uint64_t kernel = add_fill(made.graph, word, 7);
+    assert_ok(fcuGraphAddDependencies(made.graph, &made.node, &kernel, NULL, 1));
+    return kernel;
+}
+
+static filling new_switchable_filling(void)
+{
+    filling made = new_filling();
+    (void)make_switchable(made, shared_memory(4));
+    return made;
+}
+
+TEST(a_node_that_is_off_needs_no_memory)
+{
+    skip_unless_driver(11060);
+    filling only = new_switchable_filling();
+    uint64_t exec = instantiate(only.graph);
+    assert_ok(fcuGraphNodeSetEnabled(exec, only.node, 0));
+    free_memory_of(only);
+    run_exec(exec);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphNodeSetEnabled(exec, only.node, 1), "has been freed");
+}
+
 TEST(a_node_that_is_off_needs_no_memory_though_its_graph_is_gone)
 {
     skip_unless_driver(11060);
     for (int launches = 0; launches < 2; launches++) {
-        filling only = new_filling();
+        filling only = new_switchable_filling();
         uint64_t exec = instantiate(only.graph);
         if (launches)
             run_exec(exec);
@@ -286,7 +299,7 @@ TEST(a_node_that_is_off_needs_no_memory_though_its_graph_is_gone)
 TEST(a_node_that_is_off_needs_no_memory_of_an_update_until_it_is_on_again)
 {
     skip_unless_driver(11060);
-    filling first = new_filling(), second = new_filling();
+    filling first = new_switchable_filling(), second = new_switchable_filling();
     uint64_t exec = instantiate(first.graph);
     assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
     assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 1));
@@ -302,7 +315,7 @@ TEST(a_node_that_is_off_needs_no_memory_of_an_update_until_it_is_on_again)
 TEST(a_node_stays_off_through_an_update)
 {
     skip_unless_driver(11060);
-    filling first = new_filling(), second = new_filling();
+    filling first = new_switchable_filling(), second = new_switchable_filling();
     uint64_t exec = instantiate(first.graph);
     assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 0));
     assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
@@ -315,9 +328,9 @@ TEST(turning_one_node_on_needs_no_memory_of_another_that_is_off)
 {
     skip_unless_driver(11060);
     filling first = new_filling(), second = new_filling();
-    uint64_t other = add_fill(first.graph, shared_memory(4), 1), exec = instantiate(first.graph);
+    uint64_t other = make_switchable(first, shared_memory(4)), exec = instantiate(first.graph);
     shared_word *word = shared_memory(4);
-    add_fill(second.graph, word, 7);
+    (void)make_switchable(second, word);
     assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
     run_exec(exec);
     assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 0));

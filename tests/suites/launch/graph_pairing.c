@@ -126,21 +126,23 @@ static void discard(fills *made)
             free_one(made, i);
 }
 
-/* The driver shows the node's twin by the memory that it leaves alone. */
+/* The driver shows a node's twin by the memory that it leaves alone. */
+static int only_unfilled(const fills *made)
+{
+    unsigned unfilled = 0;
+    for (int i = 0; i < FILLS; i++)
+        unfilled |= (unsigned)!read_word(made->memories[i]) << i;
+    ck_assert_msg(__builtin_popcount(unfilled) == 1, "the words that are still 0 are those of mask 0x%x", unfilled);
+    return __builtin_ctz(unfilled);
+}
+
 static void assert_needs_all_but_the_twins_memory(uint64_t exec, uint64_t node, fills *second, unsigned *seed)
 {
     uint64_t stream;
-    int twin = 0;
     assert_ok(fcuCtxGetDefaultStream(test_context(), &stream));
-    if (driver_version() >= 11060 && rand_r(seed) % 2)
-        assert_ok(fcuGraphNodeSetEnabled(exec, node, 0));
-    else
-        assert_ok(
-            fcuGraphExecMemsetNodeSetParams(exec, node, OPTIONS(MEMSET_KEYS(device_memory(4), 1)), test_context()));
+    assert_ok(fcuGraphExecMemsetNodeSetParams(exec, node, OPTIONS(MEMSET_KEYS(device_memory(4), 1)), test_context()));
     run_on(stream, exec);
-    while (twin < FILLS && read_word(second->memories[twin]))
-        twin++;
-    ck_assert_int_lt(twin, FILLS);
+    int twin = only_unfilled(second);
     free_one(second, twin);
     run_on(stream, exec);
     free_one(second, (twin + 1 + rand_r(seed) % (FILLS - 1)) % FILLS);

@@ -540,7 +540,7 @@ functions! {
     fn fcuGraphGetId(graph: u64, id: *mut u32);
     /// Removes a node and its edges from its graph; if that is refused, the handle stays live. Fit for a finalizer. FCU_ERROR_ILLEGAL_STATE: Its graph, or one inside it, is being captured.
     fn fcuGraphDestroyNode(node: u64);
-    /// Makes the value by which a kernel steers one conditional node. Needs driver 12.3. handle: The driver's own number, for a kernel's argument and FCU_OPT_CONDITIONAL_NODE_HANDLE. It ends with the graph. ctx: Where the conditional node, and the kernels that steer it, run. default_value: What each launch starts with, if flags has FCU_GRAPH_COND_ASSIGN_DEFAULT. flags: Bits of GraphConditionalFlags (FCU_GRAPH_COND_ASSIGN_DEFAULT).
+    /// Makes the value by which a kernel steers one conditional node. Needs driver 12.3. handle: The driver's own number, for a kernel's argument and FCU_OPT_CONDITIONAL_NODE_HANDLE. It ends with the graph. ctx: Where the conditional node, and the kernels that steer it, run. default_value: What each launch starts with, if flags has FCU_GRAPH_COND_ASSIGN_DEFAULT. Otherwise it starts with 0. flags: Bits of GraphConditionalFlags (FCU_GRAPH_COND_ASSIGN_DEFAULT).
     fn fcuGraphConditionalHandleCreate(handle: *mut u64, graph: u64, ctx: u64, default_value: u32, flags: u32);
     /// Lists a graph's nodes. nodes: The caller has nothing to end.
     fn fcuGraphGetNodes(graph: u64, nodes: *mut u64, capacity: u64, count: *mut u64);
@@ -570,7 +570,7 @@ functions! {
     fn fcuGraphExecGetFlags(exec: u64, flags: *mut u64);
     /// Gives an executable graph the parameters of another graph of the same shape. Keys: FCU_OPT_GRAPH_EXEC_UPDATE_... FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE: The graphs differ too much. FCU_OPT_GRAPH_EXEC_UPDATE_RESULT says how; instantiate anew.
     fn fcuGraphExecUpdate(exec: u64, graph: u64, options: *mut u64, option_count: u64);
-    /// Turns a kernel, copy or memset node of an executable graph on or off. Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and keeps its edges.
+    /// Turns a kernel, copy or memset node of an executable graph on or off. Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset in the wrong place.
     fn fcuGraphNodeSetEnabled(exec: u64, node: u64, enabled: u32);
     /// Tells whether a node of an executable graph is on. Needs driver 11.6.
     fn fcuGraphNodeGetEnabled(exec: u64, node: u64, enabled: *mut u32);
