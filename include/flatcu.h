@@ -1575,11 +1575,10 @@ FLATCU_API int32_t fcuGraphExecGetFlags(uint64_t exec, uint64_t *flags);
      instantiate anew. */
 FLATCU_API int32_t fcuGraphExecUpdate(uint64_t exec, uint64_t graph, uint64_t *options, uint64_t option_count);
 
-/* Turns a kernel, copy or memset node of an executable graph on or off. Needs driver 11.6.
+/* Turns a kernel or copy node of an executable graph on or off. Needs driver 11.6.
    - node: A node of the graph that exec was made from.
    - enabled: 1 or 0. A node that is off does nothing, and keeps its edges.
-   - FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset in the wrong
-     place. */
+   - FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset. */
 FLATCU_API int32_t fcuGraphNodeSetEnabled(uint64_t exec, uint64_t node, uint32_t enabled);
 
 /* Tells whether a node of an executable graph is on. Needs driver 11.6. */

@@ -696,15 +696,16 @@
 #undef WITH_EDGE_DATA
 #define adopt adopt_in_graph_exec
 #define drop_state drop_state_in_graph_exec
-#define has_lost_context has_lost_context_in_graph_exec
 #define note_context note_context_in_graph_exec
 #define prepare prepare_in_graph_exec
 #include "graph/exec.c"
 #undef adopt
 #undef drop_state
-#undef has_lost_context
 #undef note_context
 #undef prepare
+#define has_lost_context has_lost_context_in_graph_exec_contexts
+#include "graph/exec_contexts.c"
+#undef has_lost_context
 #include "graph/exec_memory.c"
 #define place_of place_of_in_graph_exec_uses
 #include "graph/exec_uses.c"

@@ -9,6 +9,7 @@ struct CUgraphExec_st {
     CUgraph graph;
     bool has_run;
     CUcontext context;
+    CUcontext latest_context; /* of its latest upload or launch */
     size_t stack_bytes;
 };
 
@@ -96,8 +97,16 @@ SIM_MODEL(cuGraphExecGetFlags, 12000, CUgraphExec executable, cuuint64_t *flags)
     return CUDA_SUCCESS;
 }
 
+static void let_go_of_user_objects(CUgraphExec executable)
+{
+    if (executable->graph->user_objects.count && executable->latest_context &&
+        sim_object_check(executable->latest_context, SIM_CUcontext))
+        sim_crash("a graph lets go of its user objects after the context of its latest launch has gone");
+}
+
 SIM_MODEL(cuGraphExecDestroy, 10000, CUgraphExec executable)
 {
+    let_go_of_user_objects(executable);
     sim_object_destroy(executable);
     return CUDA_SUCCESS;
 }
@@ -186,6 +195,7 @@ static CUresult upload(CUgraphExec executable, CUstream stream)
 {
     SIM_TRY(sim_stream(&stream));
     sim_graph_touch(executable->graph);
+    executable->latest_context = stream->context;
     return sim_capture_forbid(stream);
 }
 
@@ -229,6 +239,7 @@ SIM_MODEL(cuGraphLaunch, 10000, CUgraphExec executable, CUstream stream)
 SIM_MODEL(cuGraphExecUpdate, 12000, CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *info)
 {
     SIM_REQUIRE(info);
+    let_go_of_user_objects(executable);
     return sim_graph_update(executable->graph, graph, true, info);
 }
 

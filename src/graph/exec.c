@@ -19,28 +19,6 @@ static void drop_state(fcu_attachment *attachment)
     fcu_free(state);
 }
 
-static bool is_gone(const fcu_object *exec, uint64_t context)
-{
-    return context && context != exec->owner->handle && !fcu_is_live(context);
-}
-
-static bool has_lost_context(const fcu_object *exec, const fcu_uses *uses)
-{
-    for (size_t i = 0; i < uses->count; i++)
-        if (uses->items[i].kind == FCU_HANDLE_CONTEXT && is_gone(exec, uses->items[i].identity))
-            return true;
-    return false;
-}
-
-/* The driver crashes on destroying one that has a node in a context that is gone, so such a one is left behind. */
-static CUresult destroy_exec(fcu_object *exec)
-{
-    const fcu_exec_state *state = (fcu_exec_state *)exec->attachment;
-    bool is_left = has_lost_context(exec, &state->by_node) || has_lost_context(exec, &state->updated) ||
-                   is_gone(exec, fcu_host_nodes_context(state));
-    return is_left ? CUDA_SUCCESS : FCU_TRY(GraphExecDestroy, exec->native);
-}
-
 /* What an executable graph takes from a graph, when it is made or updated. */
 typedef struct {
     fcu_object *source;
@@ -133,18 +111,18 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     state->outline = *from->outline;
     *from->outline = (fcu_outline){0};
     inherit(state, from, false);
-    state->first_context = first_context;
+    fcu_exec_note_context(state, first_context);
     state->stack_lowerings = fcu_stack_lowerings;
     state->skips_upload = from->skips_upload;
     state->frees_on_launch = from->frees_on_launch;
-    fcu_creation creation = {FCU_HANDLE_GRAPH_EXEC, native, call->context, destroy_exec,
+    fcu_creation creation = {FCU_HANDLE_GRAPH_EXEC, native, call->context, fcu_destroy_exec,
                              .attachment = &state->attachment};
     fcu_object *made = NULL;
     if (!fcu_adopt(call, creation, exec) || !fcu_pin(call, *exec, FCU_HANDLE_GRAPH_EXEC, "the new graph", &made))
         return false;
     if (fcu_footprint_inherit(call, made, from->source) && fcu_exec_note_stack(call, state))
         return true;
-    fcu_retire(call, made, destroy_exec);
+    fcu_retire(call, made, fcu_destroy_exec);
     return false;
 }
 
@@ -173,7 +151,7 @@ static bool examine_source(fcu_call *call, inheritance *from, uint64_t flags)
     from->skips_upload &= !from->is_for_device;
     from->frees_on_launch = flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
     from->outline = fcu_outline_graph(call, from->source, true);
-    return from->outline && fcu_note_what_must_stay_on(call, from->outline, from->source->native);
+    return from->outline && fcu_note_cooperative_kernels(call, from->outline);
 }
 
 bool fcu_do_GraphInstantiate(fcu_call *call, uint64_t *exec, fcu_object *graph, unsigned long long flags)
@@ -253,7 +231,8 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
     const inheritance *from = prepare(call, graph);
     fcu_exec_state *state = fcu_exec_state_of(exec);
     result->result = CU_GRAPH_EXEC_UPDATE_ERROR;
-    if (!from || (state && !fcu_pair_uses(call, &state->outline, NULL, graph, from->uses)))
+    if (!from || !fcu_exec_need_latest_context(call, exec) ||
+        (state && !fcu_pair_uses(call, &state->outline, NULL, graph, from->uses)))
         return false;
     if (!fcu_check_frees_of_update(call, graph, from->distinct)) {
         result->result = CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED;

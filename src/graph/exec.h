@@ -27,6 +27,7 @@ typedef struct {
     _Atomic uint64_t stack_lowerings; /* those that it has seen */
     _Atomic bool is_unlaunched;       /* since it was made or updated */
     _Atomic uint64_t first_context;   /* of the stream that first uploaded or launched it */
+    _Atomic uint64_t latest_context;
 } fcu_exec_state;
 
 /* The driver puts host nodes in the first context, for good. 0 if there are none, or there is none yet. */
@@ -41,6 +42,16 @@ static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
     return (fcu_exec_state *)fcu_original(exec)->attachment;
 }
 
+/* After an upload or a launch on a stream of that context. */
+void fcu_exec_note_context(fcu_exec_state *state, uint64_t context);
+
+/* Before the driver lets go of its user objects, for which that looks into the context of its latest upload or launch.
+   If the context is gone, this uploads it in its own, which must be current. */
+bool fcu_exec_need_latest_context(fcu_call *call, fcu_object *exec);
+
+/* Leaves one behind that the driver would crash on destroying. */
+CUresult fcu_destroy_exec(fcu_object *exec);
+
 /* Before the driver gives a node new parameters: files what those use, so that fcu_exec_replace_uses cannot fail.
    `child` is the graph that they were collected from, or NULL. */
 bool fcu_exec_file_uses(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_object *child, fcu_uses *uses);
@@ -52,7 +63,7 @@ void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, fcu_uses *uses);
 bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec);
 
 /* As the graph is instantiated, since it may change afterwards. */
-bool fcu_note_what_must_stay_on(fcu_call *call, fcu_outline *outline, CUgraph graph);
+bool fcu_note_cooperative_kernels(fcu_call *call, fcu_outline *outline);
 
 /* Before a node is turned on or off, for which the driver builds its work anew. */
 bool fcu_exec_ready_node(fcu_call *call, fcu_object *exec, fcu_object *node, bool enables);

@@ -17,10 +17,7 @@ typedef struct {
     size_t in_update;     /* the node that has this place when its graph is put in the order of an update */
     fcu_node_range inner; /* of its child graph or its bodies */
     bool has_parts;
-
-    /* These are an executable graph's. */
-    bool is_off, must_stay_on;
-    CUgraphNodeType type;
+    bool is_off, is_cooperative; /* in an executable graph */
 } fcu_outlined_node;
 
 typedef struct {

@@ -6,11 +6,9 @@
 #include "graph/exec.h"
 #include "stream/registry.h"
 
-static bool note_first_context(const fcu_call *call, fcu_object *exec)
+static bool note_where_it_ran(const fcu_call *call, fcu_object *exec)
 {
-    fcu_exec_state *state = fcu_exec_state_of(exec);
-    if (state && !state->first_context)
-        state->first_context = call->context->handle;
+    fcu_exec_note_context(fcu_exec_state_of(exec), call->context->handle);
     return true;
 }
 
@@ -30,7 +28,7 @@ bool fcu_do_GraphUpload(fcu_call *call, fcu_object *exec, CUstream stream)
     return fcu_exec_pin_uses(call, exec) &&
            (skips_upload(exec) ||
             (fcu_exec_need_addresses(call, exec) && FCU_DRIVER(call, GraphUpload, exec->native, stream) &&
-             note_first_context(call, exec)));
+             note_where_it_ran(call, exec)));
 }
 
 static bool queue_graph(fcu_call *call, fcu_object *exec, CUstream stream)
@@ -118,7 +116,7 @@ static bool launch_in_order(fcu_job *job, fcu_object *exec)
         if (fcu_job_begin(job) && queue_graph(call, exec, job->stream->native))
             tell_blocks(job);
     }
-    return fcu_job_close(job) && note_first_context(call, exec);
+    return fcu_job_close(job) && note_where_it_ran(call, exec);
 }
 
 static bool use_exec(fcu_call *call, uint64_t handle, fcu_object **exec)
@@ -146,5 +144,5 @@ bool fcu_do_GraphLaunch(fcu_call *call, uint64_t exec, uint64_t stream)
     if (fcu_original(object)->companion)
         return launch_in_order(&job, object);
     CUstream native = stream <= FCU_LAST_SPECIAL_STREAM ? FCU_AS_NATIVE(stream) : fcu_kept_object(stream)->native;
-    return queue_graph(call, object, native) && note_first_context(call, object);
+    return queue_graph(call, object, native) && note_where_it_ran(call, object);
 }

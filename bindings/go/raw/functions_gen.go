@@ -2503,10 +2503,9 @@ func GraphExecUpdate(exec uint64, graph uint64, options *uint64, optionCount uin
 	return errorOf(C.go_fcuGraphExecUpdate(C.uint64_t(exec), C.uint64_t(graph), (*C.uint64_t)(unsafe.Pointer(options)), C.uint64_t(optionCount)))
 }
 
-// GraphNodeSetEnabled is fcuGraphNodeSetEnabled. Turns a kernel, copy or memset node of an executable graph on or off.
-// Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does
-// nothing, and keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or
-// a memset in the wrong place.
+// GraphNodeSetEnabled is fcuGraphNodeSetEnabled. Turns a kernel or copy node of an executable graph on or off. Needs
+// driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and
+// keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset.
 func GraphNodeSetEnabled(exec uint64, node uint64, enabled uint32) error {
 	return errorOf(C.go_fcuGraphNodeSetEnabled(C.uint64_t(exec), C.uint64_t(node), C.uint32_t(enabled)))
 }

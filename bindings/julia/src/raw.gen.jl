@@ -556,7 +556,7 @@ const ENTRIES = fill(C_NULL, 570)
 @entry 276 fcuGraphExecGetFlags(exec::UInt64, flags::Ptr{UInt64})
 "Gives an executable graph the parameters of another graph of the same shape. Keys: FCU_OPT_GRAPH_EXEC_UPDATE_... FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE: The graphs differ too much. FCU_OPT_GRAPH_EXEC_UPDATE_RESULT says how; instantiate anew."
 @entry 277 fcuGraphExecUpdate(exec::UInt64, graph::UInt64, options::Ptr{UInt64}, option_count::UInt64)
-"Turns a kernel, copy or memset node of an executable graph on or off. Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset in the wrong place."
+"Turns a kernel or copy node of an executable graph on or off. Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset."
 @entry 278 fcuGraphNodeSetEnabled(exec::UInt64, node::UInt64, enabled::UInt32)
 "Tells whether a node of an executable graph is on. Needs driver 11.6."
 @entry 279 fcuGraphNodeGetEnabled(exec::UInt64, node::UInt64, enabled::Ptr{UInt32})

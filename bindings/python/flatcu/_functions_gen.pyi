@@ -563,7 +563,7 @@ def fcuGraphExecGetFlags(exec: int, flags: object, /) -> int:
 def fcuGraphExecUpdate(exec: int, graph: int, options: object, option_count: int, /) -> int:
     'Gives an executable graph the parameters of another graph of the same shape.'
 def fcuGraphNodeSetEnabled(exec: int, node: int, enabled: int, /) -> int:
-    'Turns a kernel, copy or memset node of an executable graph on or off.'
+    'Turns a kernel or copy node of an executable graph on or off.'
 def fcuGraphNodeGetEnabled(exec: int, node: int, enabled: object, /) -> int:
     'Tells whether a node of an executable graph is on.'
 def fcuGraphUpload(exec: int, stream: int, /) -> int:

@@ -253,25 +253,19 @@ TEST(a_new_childs_memory_may_be_freed_once_the_inner_node_has_other_memory)
     free_memory_of(first);
 }
 
-/* A kernel comes after the memset, which can therefore be turned off. Gives that kernel's node. */
-static uint64_t make_switchable(filling made, shared_word *word)
+/* The same with a copy from the memory, since no memset can be off. */
+static filling new_download(void)
 {
-    uint64_t kernel = add_fill(made.graph, word, 7);
-    assert_ok(fcuGraphAddDependencies(made.graph, &made.node, &kernel, NULL, 1));
-    return kernel;
-}
-
-static filling new_switchable_filling(void)
-{
-    filling made = new_filling();
-    (void)make_switchable(made, shared_memory(4));
+    filling made = {.graph = test_graph()};
+    assert_ok(fcuMemAlloc(test_context(), &made.memory, 4));
+    made.node = add_download(made.graph, shared_memory(4), made.memory);
     return made;
 }
 
 TEST(a_node_that_is_off_needs_no_memory)
 {
     skip_unless_driver(11060);
-    filling only = new_switchable_filling();
+    filling only = new_download();
     uint64_t exec = instantiate(only.graph);
     assert_ok(fcuGraphNodeSetEnabled(exec, only.node, 0));
     free_memory_of(only);
@@ -283,13 +277,13 @@ TEST(a_node_that_is_off_needs_no_memory_though_its_graph_is_gone)
 {
     skip_unless_driver(11060);
     for (int launches = 0; launches < 2; launches++) {
-        filling only = new_switchable_filling();
+        filling only = new_download();
         uint64_t exec = instantiate(only.graph);
         if (launches)
             run_exec(exec);
         assert_ok(fcuGraphNodeSetEnabled(exec, only.node, 0));
-        assert_ok(
-            fcuGraphExecMemsetNodeSetParams(exec, only.node, OPTIONS(MEMSET_KEYS(only.memory, 2)), test_context()));
+        assert_ok(fcuGraphExecMemcpyNodeSetParams(exec, only.node, OPTIONS(COPY_KEYS(shared_memory(4), only.memory)),
+                                                  test_context()));
         assert_ok(fcuGraphDestroy(only.graph));
         free_memory_of(only);
         run_exec(exec);
@@ -299,7 +293,7 @@ TEST(a_node_that_is_off_needs_no_memory_though_its_graph_is_gone)
 TEST(a_node_that_is_off_needs_no_memory_of_an_update_until_it_is_on_again)
 {
     skip_unless_driver(11060);
-    filling first = new_switchable_filling(), second = new_switchable_filling();
+    filling first = new_download(), second = new_download();
     uint64_t exec = instantiate(first.graph);
     assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
     assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 1));
@@ -315,7 +309,7 @@ TEST(a_node_that_is_off_needs_no_memory_of_an_update_until_it_is_on_again)
 TEST(a_node_stays_off_through_an_update)
 {
     skip_unless_driver(11060);
-    filling first = new_switchable_filling(), second = new_switchable_filling();
+    filling first = new_download(), second = new_download();
     uint64_t exec = instantiate(first.graph);
     assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 0));
     assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
@@ -327,10 +321,10 @@ TEST(a_node_stays_off_through_an_update)
 TEST(turning_one_node_on_needs_no_memory_of_another_that_is_off)
 {
     skip_unless_driver(11060);
-    filling first = new_filling(), second = new_filling();
-    uint64_t other = make_switchable(first, shared_memory(4)), exec = instantiate(first.graph);
+    filling first = new_download(), second = new_download();
+    uint64_t other = add_fill(first.graph, shared_memory(4), 1), exec = instantiate(first.graph);
     shared_word *word = shared_memory(4);
-    (void)make_switchable(second, word);
+    add_fill(second.graph, word, 7);
     assert_ok(fcuGraphExecUpdate(exec, second.graph, NULL, 0));
     run_exec(exec);
     assert_ok(fcuGraphNodeSetEnabled(exec, first.node, 0));

@@ -1,7 +1,5 @@
 #include "comm_tools.h"
 
-#include <time.h>
-
 void skip_unless_nccl(void)
 {
     int32_t version;
@@ -12,11 +10,6 @@ void skip_unless_nccl(void)
         skip("NCCL is not installed");
     assert_ok(fcuCommGetVersion(&version));
     ck_assert_int_ge(version, 22200);
-}
-
-void nap(uint64_t nanoseconds)
-{
-    nanosleep(&(struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)}, NULL);
 }
 
 static void release_device(void *device)

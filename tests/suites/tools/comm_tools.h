@@ -11,8 +11,6 @@
 /* Also keeps a real NCCL to the loopback interface, so the test must be .alone or a child. */
 void skip_unless_nccl(void);
 
-void nap(uint64_t nanoseconds);
-
 /* These are ended when the test ends, unless they have been. */
 uint64_t context_of_device(int32_t device);
 uint64_t kept_comm(uint64_t comm);

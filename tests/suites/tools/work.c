@@ -2,6 +2,11 @@
 
 #include <time.h>
 
+void nap(uint64_t nanoseconds)
+{
+    nanosleep(&(struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)}, NULL);
+}
+
 static void free_shared(void *memory)
 {
     (void)fcuCtxSynchronize(test_context());

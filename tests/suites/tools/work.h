@@ -7,6 +7,8 @@
 
 #define MILLISECONDS UINT64_C(1000000)
 
+void nap(uint64_t nanoseconds);
+
 /* A word that the host and kernels both reach, at one address. */
 typedef _Atomic uint32_t shared_word;
 

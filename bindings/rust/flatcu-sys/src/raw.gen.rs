@@ -570,7 +570,7 @@ functions! {
     fn fcuGraphExecGetFlags(exec: u64, flags: *mut u64);
     /// Gives an executable graph the parameters of another graph of the same shape. Keys: FCU_OPT_GRAPH_EXEC_UPDATE_... FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE: The graphs differ too much. FCU_OPT_GRAPH_EXEC_UPDATE_RESULT says how; instantiate anew.
     fn fcuGraphExecUpdate(exec: u64, graph: u64, options: *mut u64, option_count: u64);
-    /// Turns a kernel, copy or memset node of an executable graph on or off. Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset in the wrong place.
+    /// Turns a kernel or copy node of an executable graph on or off. Needs driver 11.6. node: A node of the graph that exec was made from. enabled: 1 or 0. A node that is off does nothing, and keeps its edges. FCU_ERROR_NOT_SUPPORTED: The driver cannot turn it off: it is a cooperative kernel, or a memset.
     fn fcuGraphNodeSetEnabled(exec: u64, node: u64, enabled: u32);
     /// Tells whether a node of an executable graph is on. Needs driver 11.6.
     fn fcuGraphNodeGetEnabled(exec: u64, node: u64, enabled: *mut u32);
