@@ -79,8 +79,6 @@ static fcu_nccl_comm comm_new(CUcontext context, uint64_t name, int size, int ra
         for (int lane = 0; lane < SIM_LANES; lane++)
             peer->in[lane] = peer->out[lane] = -1;
     pthread_mutex_lock(&sim_lock);
-    /* As the runtime that NCCL uses does, though that never lets go. */
-    (void)sim_primary_retain(&(CUcontext){0}, context->device->ordinal);
     comm->fatal_reset[context->device->ordinal] = context->device->primary_resets + 1;
     comm->next_open = open_comms;
     open_comms = comm;
@@ -206,8 +204,6 @@ static void clean_up(fcu_nccl_comm comm)
             heir->fatal_reset[device] = fatal;
         else if (fatal && sim_devices[device].primary_resets >= fatal)
             sim_crash("a communicator is freed in a context that has been reset");
-        else if (fatal)
-            (void)sim_primary_release(device);
     }
 }
 

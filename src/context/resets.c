@@ -2,6 +2,7 @@
 
 #include "driver/log.h"
 #include "os/process.h"
+#include "os/thread.h"
 
 #define CLOSING_TO_BEGIN_NS UINT64_C(3000000000)
 #define CLOSING_TO_END_NS UINT64_C(15000000000)
@@ -13,7 +14,16 @@ _Atomic size_t fcu_closings;
 
 void fcu_count_claims(CUdevice device, int change)
 {
-    claims_of[device] += change;
+    static fcu_mutex claims_lock = FCU_MUTEX_INIT;
+    static bool is_retained[FCU_MAX_DEVICES];
+    fcu_lock(&claims_lock);
+    int claims = claims_of[device] + change;
+    if (claims && !is_retained[device])
+        is_retained[device] = FCU_TRY(DevicePrimaryCtxRetain, &(CUcontext){0}, device) == CUDA_SUCCESS;
+    if (!claims && is_retained[device])
+        is_retained[device] = FCU_TRY(DevicePrimaryCtxRelease, device) != CUDA_SUCCESS;
+    claims_of[device] = claims;
+    fcu_unlock(&claims_lock);
 }
 
 bool fcu_is_claimed(CUdevice device)

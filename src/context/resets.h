@@ -9,7 +9,7 @@
 
 enum { FCU_MAX_DEVICES = 1024 };
 
-/* flatcu does not reset a device that has any. */
+/* While a device has any, flatcu does not reset its primary context, and no release ends that. */
 void fcu_count_claims(CUdevice device, int change);
 bool fcu_is_claimed(CUdevice device);
 

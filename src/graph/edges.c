@@ -2,7 +2,8 @@
 #include "graph/edges.h"
 
 #include "graph/calls.gen.h"
-#include "graph/outline.h"
+#include "graph/uses.h"
+#include "handles/survey.h"
 
 #include <stdlib.h>
 
@@ -210,6 +211,23 @@ static bool check_edges(fcu_call *call, CUgraphNode *from, CUgraphNode *to, cons
             !fcu_check_edge(call, from[i], target, data[i]))
             return false;
     }
+    return true;
+}
+
+void fcu_note_sinks(const CUgraphNode *nodes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        fcu_make_newest_part(FCU_HANDLE_GRAPH_NODE, nodes[i]);
+}
+
+/* The driver takes away the first edge each time, and moves the last one into its place. */
+bool fcu_note_sinks_before(fcu_call *call, CUgraphNode node)
+{
+    fcu_node_list before;
+    if (!fcu_list_dependencies(call, node, &before))
+        return false;
+    for (size_t i = 0; i < before.count; i++)
+        fcu_note_sinks(&before.nodes[i ? before.count - i : 0], 1);
     return true;
 }
 

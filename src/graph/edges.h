@@ -37,6 +37,12 @@ bool fcu_list_dependencies(fcu_call *call, CUgraphNode node, fcu_node_list *list
 /* Both ends of all of its edges, likewise. */
 bool fcu_list_edges(fcu_call *call, CUgraph graph, fcu_node_list *from, fcu_node_list *to);
 
+/* A sink is a node that no other comes after. An update takes them in the order in which they last became sinks, which
+   the driver does not tell, so flatcu keeps a graph's parts in that order. This is for nodes that may just have. */
+void fcu_note_sinks(const CUgraphNode *nodes, size_t count);
+/* The same for those before a node that is about to be destroyed. */
+bool fcu_note_sinks_before(fcu_call *call, CUgraphNode node);
+
 /* Refuses a graph if these, its edges, form a cycle. */
 bool fcu_need_no_cycle(fcu_call *call, const fcu_object *graph, fcu_node_list from, fcu_node_list to);
 

@@ -3,9 +3,10 @@
 
 #include "debug/sanitizer.h"
 #include "graph/capture.h"
+#include "graph/edges.h"
 #include "graph/host_nodes.h"
 #include "graph/node.h"
-#include "graph/outline.h"
+#include "graph/uses.h"
 
 bool fcu_do_GraphClone(fcu_call *call, uint64_t *clone, fcu_object *graph)
 {

@@ -46,13 +46,7 @@ static inline void fcu_file_under(fcu_node_use *use, const fcu_outlined_node *no
 bool fcu_pair_uses(fcu_call *call, const fcu_outline *twins, const fcu_outlined_node *parent, fcu_object *graph,
                    fcu_uses *uses);
 
-/* A sink is a node that no other comes after. An update takes them in the order in which they last became sinks, which
-   the driver does not tell, so flatcu keeps a graph's parts in that order. */
-
-/* For nodes that lose an edge out of them, or their place among those that a capture's next node comes after. */
-void fcu_note_sinks(const CUgraphNode *nodes, size_t count);
-/* Before the node is destroyed, and before a capture lets go of its latest nodes. */
-bool fcu_note_sinks_before(fcu_call *call, CUgraphNode node);
+/* fcu_note_sinks, before a capture lets go of the nodes that its next one would come after. */
 bool fcu_note_sinks_of_capture(fcu_call *call, CUstream stream);
 
 bool fcu_copy_order_of_sinks(fcu_call *call, fcu_object *clone, fcu_object *original);

@@ -4,7 +4,6 @@
 #include "graph/capture.h"
 #include "handles/lifetime.h"
 #include "handles/pin.h"
-#include "handles/survey.h"
 
 /* The nodes of a graph that has another shape than its twin's stay unpaired, and the driver refuses such a graph. */
 static void name_after_twins(const fcu_outline *twins, const fcu_outlined_node *parent, fcu_outline *outline,
@@ -37,23 +36,6 @@ bool fcu_pair_uses(fcu_call *call, const fcu_outline *twins, const fcu_outlined_
         if (node)
             fcu_file_under(use, node);
     }
-    return true;
-}
-
-void fcu_note_sinks(const CUgraphNode *nodes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        fcu_make_newest_part(FCU_HANDLE_GRAPH_NODE, nodes[i]);
-}
-
-/* The driver takes away the first edge each time, and moves the last one into its place. */
-bool fcu_note_sinks_before(fcu_call *call, CUgraphNode node)
-{
-    fcu_node_list before;
-    if (!fcu_list_dependencies(call, node, &before))
-        return false;
-    for (size_t i = 0; i < before.count; i++)
-        fcu_note_sinks(&before.nodes[i ? before.count - i : 0], 1);
     return true;
 }
 

@@ -51,6 +51,19 @@ TEST(a_reset_waits_for_the_closing_that_the_end_of_its_graphs_sets_off, .alone =
     }
 }
 
+TEST(a_graph_may_outlive_the_last_release_of_its_communicators_context, .alone = true, .once = true)
+{
+    uint64_t context, comm;
+    skip_unless_simulator();
+    assert_ok(fcuDevicePrimaryCtxRetain(&context, 0));
+    uint64_t graph = graph_of_new_comm(context, &comm);
+    assert_ok(fcuDevicePrimaryCtxRelease(0));
+    nap(100 * MILLISECONDS);
+    assert_ok(fcuGraphDestroy(graph));
+    reset_and_use(0);
+    assert_closings(1);
+}
+
 static void assert_reset_is_refused(void)
 {
     assert_fails(FCU_ERROR_ILLEGAL_STATE, fcuDevicePrimaryCtxReset(0), "the graphs", "other ranks", "call again");

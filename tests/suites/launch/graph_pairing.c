@@ -2,8 +2,6 @@
 #include "graph_tools.h"
 #include "memory_checks.h"
 
-#include <stdlib.h>
-
 enum { FILLS = 5 };
 
 /* For each fill, the earlier ones that it comes after, as bits. */
@@ -15,10 +13,16 @@ typedef struct {
     uint64_t graph, memories[FILLS];
 } fills;
 
+static unsigned below(unsigned *seed, unsigned limit)
+{
+    *seed = *seed * 1664525U + 1013904223U;
+    return (*seed >> 16) % limit;
+}
+
 static void shuffle(int *order, unsigned *seed)
 {
     for (int i = 0; i < FILLS; i++) {
-        int other = rand_r(seed) % (i + 1);
+        int other = (int)below(seed, (unsigned)i + 1);
         order[i] = other < i ? order[other] : i;
         order[other] = i;
     }
@@ -30,8 +34,8 @@ static void add_and_remove(uint64_t graph, const uint64_t *nodes, unsigned *seed
     int order[FILLS];
     shuffle(order, seed);
     uint64_t before[] = {nodes[order[0]], nodes[order[1]], nodes[order[2]], nodes[order[3]]};
-    uint64_t passing = add_empty(graph, before, 1 + rand_r(seed) % LENGTH(before));
-    if (rand_r(seed) % 2)
+    uint64_t passing = add_empty(graph, before, 1 + below(seed, LENGTH(before)));
+    if (below(seed, 2))
         assert_ok(fcuGraphRemoveDependencies(graph, before, &passing, NULL, 1));
     assert_ok(fcuGraphDestroyNode(passing));
 }
@@ -49,7 +53,7 @@ static void build_by_nodes(fills *made, const shape *wanted, unsigned *seed)
         for (const int *to = order; to < order + FILLS; to++)
             if (wanted->after[*to] >> from & 1)
                 assert_ok(fcuGraphAddDependencies(made->graph, &nodes[from], &nodes[*to], NULL, 1));
-    while (rand_r(seed) % 2)
+    while (below(seed, 2))
         add_and_remove(made->graph, nodes, seed);
 }
 
@@ -69,7 +73,7 @@ static void build_by_capture(fills *made, unsigned *seed)
     }
     shuffle(order, seed);
     for (const int *i = order; i < order + FILLS; i++) {
-        if (rand_r(seed) % 4 == 0)
+        if (below(seed, 4) == 0)
             assert_ok(
                 fcuStreamUpdateCaptureDependencies(streams[*i], NULL, NULL, 0, FCU_STREAM_SET_CAPTURE_DEPENDENCIES));
         assert_ok(fcuEventRecord(event, streams[*i]));
@@ -90,11 +94,11 @@ static fills build(const shape *wanted, bool may_capture, unsigned *seed)
         assert_ok(fcuMemAlloc(test_context(), &made.memories[i], 4));
         assert_ok(fcuMemsetD32(test_context(), made.memories[i], 0, 1));
     }
-    if (may_capture && rand_r(seed) % 2)
+    if (may_capture && below(seed, 2))
         build_by_capture(&made, seed);
     else
         build_by_nodes(&made, wanted, seed);
-    if (rand_r(seed) % 3)
+    if (below(seed, 3))
         return made;
     assert_ok(fcuGraphClone(&clone, made.graph));
     assert_ok(fcuGraphDestroy(made.graph));
@@ -145,7 +149,7 @@ static void assert_needs_all_but_the_twins_memory(uint64_t exec, uint64_t node, 
     int twin = only_unfilled(second);
     free_one(second, twin);
     run_on(stream, exec);
-    free_one(second, (twin + 1 + rand_r(seed) % (FILLS - 1)) % FILLS);
+    free_one(second, (twin + 1 + (int)below(seed, FILLS - 1)) % FILLS);
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(exec, stream), "has been freed");
 }
 
@@ -155,9 +159,9 @@ typedef enum { BY_UPDATE, BY_UPDATE_OF_A_CHILD, BY_NEW_CHILD } change;
 static bool check_pairing(change how, unsigned seed)
 {
     shape wanted = {0};
-    bool has_edges = rand_r(&seed) % 2;
+    bool has_edges = below(&seed, 2);
     for (int i = 0; has_edges && i < FILLS; i++)
-        wanted.after[i] = (unsigned)rand_r(&seed) % (1U << i);
+        wanted.after[i] = below(&seed, 1U << i);
     fills first = build(&wanted, !has_edges, &seed), second = build(&wanted, !has_edges, &seed);
     uint64_t parent = how == BY_UPDATE ? 0 : wrap(&first), graph = first.graph, nodes[FILLS], count;
     if (how == BY_UPDATE_OF_A_CHILD)
@@ -171,7 +175,7 @@ static bool check_pairing(change how, unsigned seed)
     if (status)
         assert_fails(FCU_ERROR_GRAPH_EXEC_UPDATE_FAILURE, status);
     else
-        assert_needs_all_but_the_twins_memory(exec, nodes[rand_r(&seed) % FILLS], &second, &seed);
+        assert_needs_all_but_the_twins_memory(exec, nodes[below(&seed, FILLS)], &second, &seed);
     assert_ok(fcuGraphExecDestroy(exec));
     discard(&first);
     discard(&second);
