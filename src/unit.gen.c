@@ -173,6 +173,7 @@
 #include "graph/capture.h"
 #include "graph/edges.h"
 #include "graph/exec.h"
+#include "graph/exec_guard.h"
 #include "graph/host_nodes.h"
 #include "graph/inner.h"
 #include "graph/node.h"
@@ -337,8 +338,10 @@
 #define lock lock_in_buffer_import
 #include "buffer/import.c"
 #undef lock
+#define is_capturing is_capturing_in_buffer_job
 #define is_free is_free_in_buffer_job
 #include "buffer/job.c"
+#undef is_capturing
 #undef is_free
 #define describe describe_in_buffer_loan
 #include "buffer/loan.c"
@@ -433,9 +436,7 @@
 #include "code/symbols.c"
 #undef match
 #undef resolve
-#define has_lost_context has_lost_context_in_comm_comm
 #include "comm/comm.c"
-#undef has_lost_context
 #include "comm/exit.c"
 #undef KEEPERS_AT_EXIT_NS
 #undef OPERATIONS_AT_EXIT_NS
@@ -529,8 +530,10 @@
 #include "compile/view_header.c"
 #include "context/background.c"
 #define adopt adopt_in_context_checkpoint
+#define complete complete_in_context_checkpoint
 #include "context/checkpoint.c"
 #undef adopt
+#undef complete
 #define create create_in_context_context
 #include "context/context.c"
 #undef create
@@ -695,17 +698,18 @@
 #undef NODE_QUERY
 #undef WITH_EDGE_DATA
 #define adopt adopt_in_graph_exec
+#define complete complete_in_graph_exec
 #define drop_state drop_state_in_graph_exec
-#define note_context note_context_in_graph_exec
 #define prepare prepare_in_graph_exec
 #include "graph/exec.c"
 #undef adopt
+#undef complete
 #undef drop_state
-#undef note_context
 #undef prepare
-#define has_lost_context has_lost_context_in_graph_exec_contexts
 #include "graph/exec_contexts.c"
-#undef has_lost_context
+#define is_capturing is_capturing_in_graph_exec_detour
+#include "graph/exec_detour.c"
+#undef is_capturing
 #include "graph/exec_memory.c"
 #define place_of place_of_in_graph_exec_uses
 #include "graph/exec_uses.c"
@@ -787,9 +791,7 @@
 #include "handles/reports/names.c"
 #include "handles/spoilage.c"
 #include "handles/survey.c"
-#define note_context note_context_in_handles_thread_stream
 #include "handles/thread_stream.c"
-#undef note_context
 #include "handles/ties.c"
 #define is_free is_free_in_handles_turns
 #include "handles/turns.c"

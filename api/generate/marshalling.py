@@ -186,7 +186,10 @@ class Marshaller:
             pin = f'fcu_{"pin_context" if peer else "use_own_context"}(call, {name}, "{name}", &{local})'
         else:
             pin = f'fcu_{"pin" if peer else "use"}(call, {name}, {kind.constant}, "{name}", &{local})'
-        self.plan.handles.append(f"(!{name} || {pin})" if parameter.optional else pin)
+        steps = [pin]
+        if "guarded" in kind.flags and "destroy" not in self.function.flags:
+            steps.append(f"fcu_guard_{kind.name.lower()}(call, {local})")
+        self.plan.handles += [f"(!{name} || {step})" if parameter.optional else step for step in steps]
         if kind.name == "GREEN_CONTEXT":
             self.plan.inputs.append(f"(!{local} || fcu_take_green_turn(call, {local}))")
         native = f"FCU_NATIVE({kind.type}, {local})"

@@ -47,7 +47,7 @@ FUNCTION_FLAGS = {
 }
 MODIFIERS = {"out", "inout", "new", "diagnostic", "peer", "object", "flat", "count", "wide", "blob", "byvalue"}
 FIELD_FLAGS = {"flat", "required", "result", "diagnostic"}
-KIND_FLAGS = {"context", "part", "private"}
+KIND_FLAGS = {"context", "part", "private", "guarded"}
 CONTRACT_LINES = {"note", "param", "ends", "fails"}
 
 SIGNATURE = re.compile(r'(?P<head>[^(]*)\((?P<parameters>[^"]*)\)\s*(?:->\s*(?P<result>\w+)\s*)?"(?P<summary>.+)"$')

@@ -1,4 +1,5 @@
 /* Executable graphs. Each is a private clone, whose nodes a launch queues one after another. */
+#include "../code/module.h"
 #include "../memory/allocation.h"
 #include "../stream/capture.h"
 #include "graph.h"
@@ -9,7 +10,8 @@ struct CUgraphExec_st {
     CUgraph graph;
     bool has_run;
     CUcontext context;
-    CUcontext latest_context; /* of its latest upload or launch */
+    CUcontext first_context, latest_context; /* of its uploads and launches */
+    SIM_LIST(CUcontext) node_contexts;
     size_t stack_bytes;
 };
 
@@ -36,7 +38,28 @@ static Nodes in_order(CUgraph graph)
 
 static void finalize_executable(void *object)
 {
-    sim_object_destroy(((CUgraphExec)object)->graph);
+    CUgraphExec executable = object;
+    sim_object_destroy(executable->graph);
+    free(executable->node_contexts.items);
+}
+
+static bool is_gone(CUcontext context)
+{
+    return context && sim_object_check(context, SIM_CUcontext);
+}
+
+static void note_node_contexts(CUgraphExec executable, CUgraph graph)
+{
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        CUgraphNode node = graph->nodes.items[i];
+        CUgraphNodeParams params = sim_node_params(node);
+        if (params.type == CU_GRAPH_NODE_TYPE_KERNEL && params.kernel.func)
+            SIM_APPEND(executable->node_contexts, sim_whole_context(params.kernel.func->module->context));
+        if (params.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || params.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT)
+            SIM_APPEND(executable->node_contexts, sim_whole_context(params.eventWait.event->context));
+        for (size_t j = 0; j < node->bodies.count; j++)
+            note_node_contexts(executable, node->bodies.items[j]);
+    }
 }
 
 static CUresult instantiate(CUgraphExec *result, CUgraph graph, unsigned long long flags)
@@ -55,6 +78,7 @@ static CUresult instantiate(CUgraphExec *result, CUgraph graph, unsigned long lo
     (*result)->context = context;
     (*result)->stack_bytes = sim_context_limit(context, CU_LIMIT_STACK_SIZE);
     (*result)->graph = sim_graph_clone(graph, true);
+    note_node_contexts(*result, graph);
     return CUDA_SUCCESS;
 }
 
@@ -99,13 +123,15 @@ SIM_MODEL(cuGraphExecGetFlags, 12000, CUgraphExec executable, cuuint64_t *flags)
 
 static void let_go_of_user_objects(CUgraphExec executable)
 {
-    if (executable->graph->user_objects.count && executable->latest_context &&
-        sim_object_check(executable->latest_context, SIM_CUcontext))
+    if (executable->graph->user_objects.count && is_gone(executable->latest_context))
         sim_crash("a graph lets go of its user objects after the context of its latest launch has gone");
 }
 
 SIM_MODEL(cuGraphExecDestroy, 10000, CUgraphExec executable)
 {
+    for (size_t i = 0; i < executable->node_contexts.count; i++)
+        if (is_gone(executable->node_contexts.items[i]))
+            sim_crash("an executable graph is destroyed after the context of one of its nodes");
     let_go_of_user_objects(executable);
     sim_object_destroy(executable);
     return CUDA_SUCCESS;
@@ -195,8 +221,14 @@ static CUresult upload(CUgraphExec executable, CUstream stream)
 {
     SIM_TRY(sim_stream(&stream));
     sim_graph_touch(executable->graph);
-    executable->latest_context = stream->context;
-    return sim_capture_forbid(stream);
+    SIM_TRY(sim_capture_forbid(stream));
+    for (size_t i = 0; is_gone(executable->first_context) && i < executable->graph->nodes.count; i++)
+        if (sim_node_type(executable->graph->nodes.items[i]) == CU_GRAPH_NODE_TYPE_HOST)
+            sim_crash("host nodes are used after the context that first took them has gone");
+    if (!executable->first_context)
+        executable->first_context = stream->context;
+    executable->latest_context = sim_whole_context(stream->context);
+    return CUDA_SUCCESS;
 }
 
 SIM_MODEL(cuGraphUpload, 11010, CUgraphExec executable, CUstream stream)

@@ -149,22 +149,11 @@ static bool outlast_graphs(const fcu_comm *comm)
     return true;
 }
 
-static void finish_destroy(void *native)
-{
-    (void)fcu_nccl.CommDestroy(native);
-}
-
-static void finish_abort(void *unused)
-{
-    (void)unused;
-    (void)fcu_nccl.GroupEnd();
-}
-
-static void *clean_up_in_nccl(fcu_comm *comm, void (*finish)(void *native))
+static void *clean_up_in_nccl(fcu_comm *comm, bool is_aborted)
 {
     if (outlast_graphs(comm) && !fcu_footing_is_lost(&comm->footing)) {
         fcu_note_closing(&comm->footing);
-        finish(comm->native);
+        (void)(is_aborted ? fcu_nccl.GroupEnd() : fcu_nccl.CommDestroy(comm->native));
     }
     fcu_leave_footing(&comm->footing);
     comm->is_closed = true;
@@ -175,7 +164,7 @@ static void *clean_up_in_nccl(fcu_comm *comm, void (*finish)(void *native))
 static void *destroy_in_nccl(void *value)
 {
     fcu_relax_thread();
-    return clean_up_in_nccl(value, finish_destroy);
+    return clean_up_in_nccl(value, false);
 }
 
 /* An abort stops its kernels and tells a thread that is in NCCL to leave, and then frees what that thread is using. A
@@ -188,7 +177,7 @@ static void *abort_in_nccl(void *value)
     (void)fcu_nccl.CommAbort(comm->native);
     while (comm->visits % 2)
         keeper_nap(KEEPER_NAP_NS / 10);
-    return clean_up_in_nccl(comm, finish_abort);
+    return clean_up_in_nccl(comm, true);
 }
 
 static bool closing_is_sure_to_end(const fcu_comm *comm, bool is_in_order)

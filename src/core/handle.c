@@ -45,6 +45,9 @@ bool fcu_do_HandleNative(fcu_call *call, uint64_t *native, uint64_t handle)
     if (!fcu_kinds[object->kind].importable)
         return fcu_fail(call, FCU_ERROR_INVALID_HANDLE, "handle is %s, which has no native form.",
                         fcu_kinds[object->kind].noun);
+    if (fcu_original(object)->is_hollow)
+        return fcu_fail(call, FCU_ERROR_INVALID_HANDLE, "handle is %s that has ended with a context which it used.",
+                        fcu_kinds[object->kind].noun);
     *native = (uintptr_t)object->native;
     if (object->kind == FCU_HANDLE_STREAM)
         fcu_stream_give_out(object);

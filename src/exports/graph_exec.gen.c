@@ -124,7 +124,8 @@ static inline bool run_GraphExecGetFlags(fcu_call *call, uint64_t exec, uint64_t
     if (!(FCU_NEED(call, GraphExecGetFlags) &&
           fcu_not_null(call, flags, "flags") &&
           fcu_take_turn(call, (const uint64_t[]){exec}, 1) &&
-          fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_)))
+          fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_)))
         return false;
     if (!(fcu_enter(call) &&
           fcu_check(call, fcu_driver.GraphExecGetFlags(FCU_NATIVE(CUgraphExec, exec_), &flags_))))
@@ -155,6 +156,7 @@ static inline bool run_GraphExecUpdate(fcu_call *call, uint64_t exec, uint64_t g
     if (!((fcu_driver.GraphExecUpdate_v12000 || FCU_NEED(call, GraphExecUpdate_v10020)) &&
           fcu_take_turn(call, (const uint64_t[]){exec, graph}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, graph, FCU_HANDLE_GRAPH, "graph", &graph_) &&
           fcu_options_open(call, &options_, options, option_count) &&
           fcu_claim_GRAPH_EXEC_UPDATE(call, &options_) &&
@@ -183,6 +185,7 @@ static inline bool run_GraphNodeSetEnabled(fcu_call *call, uint64_t exec, uint64
     if (!(FCU_NEED(call, GraphNodeSetEnabled) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_)))
         return false;
     return fcu_enter(call) &&
@@ -207,6 +210,7 @@ static inline bool run_GraphNodeGetEnabled(fcu_call *call, uint64_t exec, uint64
           fcu_not_null(call, enabled, "enabled") &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_)))
         return false;
     if (!(fcu_enter(call) &&
@@ -236,7 +240,8 @@ static inline bool run_GraphUpload(fcu_call *call, uint64_t exec, uint64_t strea
     if (!(FCU_NEED(call, GraphUpload) &&
           fcu_take_turn(call, (const uint64_t[]){exec}, 1) &&
           fcu_use_stream(call, stream, "stream", &stream_) &&
-          fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_)))
+          fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_)))
         return false;
     return fcu_enter(call) &&
            fcu_do_GraphUpload(call, exec_, stream_);
@@ -309,7 +314,8 @@ static inline bool run_GraphExecGetId(fcu_call *call, uint64_t exec, uint32_t *i
     if (!(FCU_NEED(call, GraphExecGetId) &&
           fcu_not_null(call, id, "id") &&
           fcu_take_turn(call, (const uint64_t[]){exec}, 1) &&
-          fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_)))
+          fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_)))
         return false;
     if (!(fcu_enter(call) &&
           fcu_check(call, fcu_driver.GraphExecGetId(FCU_NATIVE(CUgraphExec, exec_), &id_))))

@@ -1339,6 +1339,7 @@ static inline bool run_GraphExecNodeSetParams(fcu_call *call, uint64_t exec, uin
     if (!(FCU_NEED(call, GraphExecNodeSetParams) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node, fcu_options_peek(options, option_count, FCU_OPT_CHILD_GRAPH_NODE_GRAPH)}, 3) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_options_open(call, &options_, options, option_count) &&
           fcu_read_GRAPH_NODE(call, &options_, &parameters_) &&

@@ -126,6 +126,7 @@ static inline bool run_GraphExecKernelNodeSetParams(fcu_call *call, uint64_t exe
     if (!((fcu_driver.GraphExecKernelNodeSetParams_v12000 || FCU_NEED(call, GraphExecKernelNodeSetParams_v10010)) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_options_open(call, &options_, options, option_count) &&
           fcu_read_KERNEL_NODE(call, &options_, &parameters_) &&
@@ -331,6 +332,7 @@ static inline bool run_GraphExecMemcpyNodeSetParams(fcu_call *call, uint64_t exe
     if (!(FCU_NEED(call, GraphExecMemcpyNodeSetParams) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_use_own_context(call, ctx, "ctx", &ctx_) &&
           fcu_options_open(call, &options_, options, option_count) &&
@@ -452,6 +454,7 @@ static inline bool run_GraphExecMemsetNodeSetParams(fcu_call *call, uint64_t exe
     if (!(FCU_NEED(call, GraphExecMemsetNodeSetParams) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_use_own_context(call, ctx, "ctx", &ctx_) &&
           fcu_options_open(call, &options_, options, option_count) &&
@@ -570,6 +573,7 @@ static inline bool run_GraphExecHostNodeSetParams(fcu_call *call, uint64_t exec,
     if (!(FCU_NEED(call, GraphExecHostNodeSetParams) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_options_open(call, &options_, options, option_count) &&
           fcu_read_HOST_NODE(call, &options_, &parameters_) &&
@@ -649,6 +653,7 @@ static inline bool run_GraphExecChildGraphNodeSetParams(fcu_call *call, uint64_t
     if (!(FCU_NEED(call, GraphExecChildGraphNodeSetParams) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node, child}, 3) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_)))
         return false;
     return fcu_enter(call) &&
@@ -752,6 +757,7 @@ static inline bool run_GraphExecEventRecordNodeSetEvent(fcu_call *call, uint64_t
     if (!(FCU_NEED(call, GraphExecEventRecordNodeSetEvent) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_use(call, event, FCU_HANDLE_EVENT, "event", &event_)))
         return false;
@@ -856,6 +862,7 @@ static inline bool run_GraphExecEventWaitNodeSetEvent(fcu_call *call, uint64_t e
     if (!(FCU_NEED(call, GraphExecEventWaitNodeSetEvent) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_use(call, event, FCU_HANDLE_EVENT, "event", &event_)))
         return false;
@@ -971,6 +978,7 @@ static inline bool run_GraphExecExternalSemaphoresSignalNodeSetParams(fcu_call *
     if (!(FCU_NEED(call, GraphExecExternalSemaphoresSignalNodeSetParams) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_options_open(call, &options_, options, option_count) &&
           fcu_read_EXT_SEM_SIGNAL_NODE(call, &options_, &parameters_) &&
@@ -1088,6 +1096,7 @@ static inline bool run_GraphExecExternalSemaphoresWaitNodeSetParams(fcu_call *ca
     if (!(FCU_NEED(call, GraphExecExternalSemaphoresWaitNodeSetParams) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_options_open(call, &options_, options, option_count) &&
           fcu_read_EXT_SEM_WAIT_NODE(call, &options_, &parameters_) &&
@@ -1207,6 +1216,7 @@ static inline bool run_GraphExecBatchMemOpNodeSetParams(fcu_call *call, uint64_t
     if (!(FCU_NEED(call, GraphExecBatchMemOpNodeSetParams) &&
           fcu_take_turn(call, (const uint64_t[]){exec, node}, 2) &&
           fcu_use(call, exec, FCU_HANDLE_GRAPH_EXEC, "exec", &exec_) &&
+          fcu_guard_graph_exec(call, exec_) &&
           fcu_use(call, node, FCU_HANDLE_GRAPH_NODE, "node", &node_) &&
           fcu_options_open(call, &options_, options, option_count) &&
           fcu_read_BATCH_MEM_OP_NODE(call, &options_, &parameters_) &&

@@ -3,6 +3,7 @@
 #ifndef FCU_GRAPH_CALLS_GEN_H
 #define FCU_GRAPH_CALLS_GEN_H
 
+#include "graph/exec_guard.h"
 #include "graph/node_params.h"
 #include "handles/callback.h"
 #include "handles/context.h"

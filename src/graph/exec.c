@@ -10,6 +10,7 @@
 static void drop_state(fcu_attachment *attachment)
 {
     fcu_exec_state *state = (fcu_exec_state *)attachment;
+    fcu_exec_clear_contexts(state);
     fcu_clear_outline(&state->outline);
     fcu_clear_uses(&state->by_node);
     fcu_clear_uses(&state->distinct);
@@ -27,6 +28,7 @@ typedef struct {
     fcu_exec_token **tokens;
     CUgraph graph;
     CUuserObject holder;
+    uint64_t foreign_stream; /* one of another context, on which it is to be uploaded */
     bool skips_upload, frees_on_launch, is_for_device;
 } inheritance;
 
@@ -99,7 +101,28 @@ static void inherit(fcu_exec_state *state, const inheritance *from, bool is_upda
     fcu_note_graph_taken(from->source);
 }
 
-static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, uint64_t first_context, uint64_t *exec)
+/* In a call of its own, which enters the stream's context. */
+static bool upload_elsewhere(fcu_call *call, fcu_object *exec, uint64_t stream)
+{
+    fcu_call own;
+    CUstream native = NULL;
+    if (fcu_begin(&own, call->name, FCU_BEGIN_DRIVER) && fcu_use_stream(&own, stream, "the upload's stream", &native) &&
+        fcu_enter(&own))
+        (void)fcu_do_GraphUpload(&own, exec, native);
+    call->status = fcu_end(&own);
+    return !call->status;
+}
+
+static bool complete(fcu_call *call, fcu_object *made, const inheritance *from)
+{
+    if (!fcu_exec_reserve_contexts(call, made, from->distinct))
+        return false;
+    fcu_exec_add_contexts(made, from->distinct);
+    return fcu_footprint_inherit(call, made, from->source) && fcu_exec_note_stack(call, fcu_exec_state_of(made)) &&
+           (!from->foreign_stream || upload_elsewhere(call, made, from->foreign_stream));
+}
+
+static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, uint64_t *exec)
 {
     fcu_exec_state *state = fcu_calloc(1, sizeof *state);
     if (!state) {
@@ -111,7 +134,6 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     state->outline = *from->outline;
     *from->outline = (fcu_outline){0};
     inherit(state, from, false);
-    fcu_exec_note_context(state, first_context);
     state->stack_lowerings = fcu_stack_lowerings;
     state->skips_upload = from->skips_upload;
     state->frees_on_launch = from->frees_on_launch;
@@ -120,7 +142,7 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     fcu_object *made = NULL;
     if (!fcu_adopt(call, creation, exec) || !fcu_pin(call, *exec, FCU_HANDLE_GRAPH_EXEC, "the new graph", &made))
         return false;
-    if (fcu_footprint_inherit(call, made, from->source) && fcu_exec_note_stack(call, state))
+    if (complete(call, made, from))
         return true;
     fcu_retire(call, made, fcu_destroy_exec);
     return false;
@@ -160,7 +182,7 @@ bool fcu_do_GraphInstantiate(fcu_call *call, uint64_t *exec, fcu_object *graph, 
     inheritance *from = prepare(call, graph);
     return from && examine_source(call, from, flags) &&
            FCU_DRIVER(call, GraphInstantiateWithFlags, &native, graph->native, flags) &&
-           adopt(call, native, from, 0, exec);
+           adopt(call, native, from, exec);
 }
 
 /* Gives a node that a diagnostic will name its owner, in case this is the first that flatcu hears of it. */
@@ -171,21 +193,12 @@ static void meet_culprit(fcu_call *call, fcu_object *graph, CUgraphNode node, co
         fcu_explain(call, "%s is 0x%" PRIx64 ".", role, handle);
 }
 
-static bool note_context(const fcu_object *stream, void *context)
+static uint64_t foreign_upload_stream(const fcu_call *call, const CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
 {
-    *(uint64_t *)context = stream->context->handle;
-    return true;
-}
-
-/* The context of the stream that took the upload, or 0 if there was none. */
-static uint64_t uploaded_in(const fcu_call *call, const CUDA_GRAPH_INSTANTIATE_PARAMS *parameters)
-{
-    if (!(parameters->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD))
-        return 0;
-    uint64_t context = call->context->handle;
-    if ((uintptr_t)parameters->hUploadStream > FCU_LAST_SPECIAL_STREAM)
-        fcu_visit_native(FCU_HANDLE_STREAM, parameters->hUploadStream, note_context, &context);
-    return context;
+    const fcu_object *stream = fcu_first_pinned(call, FCU_HANDLE_STREAM);
+    return parameters->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD && stream && stream->context != call->context
+               ? stream->handle
+               : 0;
 }
 
 bool fcu_do_GraphInstantiateWithParams(fcu_call *call, uint64_t *exec, fcu_object *graph,
@@ -201,10 +214,11 @@ bool fcu_do_GraphInstantiateWithParams(fcu_call *call, uint64_t *exec, fcu_objec
             parameters->result_out = CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
         return false;
     }
-    if (from->skips_upload)
+    from->foreign_stream = foreign_upload_stream(call, parameters);
+    if (from->skips_upload || from->foreign_stream)
         parameters->flags &= ~(cuuint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
     if (FCU_DRIVER(call, GraphInstantiateWithParams, &native, graph->native, parameters))
-        return adopt(call, native, from, uploaded_in(call, parameters), exec);
+        return adopt(call, native, from, exec);
     meet_culprit(call, graph, parameters->hErrNode_out, "The node at fault");
     return false;
 }
@@ -231,7 +245,7 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
     const inheritance *from = prepare(call, graph);
     fcu_exec_state *state = fcu_exec_state_of(exec);
     result->result = CU_GRAPH_EXEC_UPDATE_ERROR;
-    if (!from || !fcu_exec_need_latest_context(call, exec) ||
+    if (!from || !fcu_exec_reserve_contexts(call, exec, from->distinct) ||
         (state && !fcu_pair_uses(call, &state->outline, NULL, graph, from->uses)))
         return false;
     if (!fcu_check_frees_of_update(call, graph, from->distinct)) {
@@ -246,6 +260,7 @@ bool fcu_do_GraphExecUpdate(fcu_call *call, fcu_object *exec, fcu_object *graph,
                                      &result->result));
     fcu_footprint_settle(&change, updated);
     if (updated) {
+        fcu_exec_add_contexts(exec, from->distinct);
         if (state)
             inherit(state, from, true);
         return fcu_exec_note_stack(call, state);

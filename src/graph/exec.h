@@ -8,7 +8,7 @@
 #include "os/thread.h"
 
 /* The attachment. */
-typedef struct {
+typedef struct fcu_exec_state {
     fcu_attachment attachment;
     fcu_mutex lock;
     fcu_outline outline;       /* of the graph that was instantiated */
@@ -26,15 +26,12 @@ typedef struct {
     _Atomic uint64_t checked_at;      /* fcu_free_count before its latest check of addresses */
     _Atomic uint64_t stack_lowerings; /* those that it has seen */
     _Atomic bool is_unlaunched;       /* since it was made or updated */
-    _Atomic uint64_t first_context;   /* of the stream that first uploaded or launched it */
-    _Atomic uint64_t latest_context;
+    bool has_been_queued;             /* by a launch or an upload */
+    CUstream home_stream;             /* made by its first detour */
+    fcu_uses contexts;                /* the others that its nodes have ever used */
+    fcu_object *_Atomic exec;         /* set once there is one of those */
+    struct fcu_exec_state *next_dependent, **link_as_dependent;
 } fcu_exec_state;
-
-/* The driver puts host nodes in the first context, for good. 0 if there are none, or there is none yet. */
-static inline uint64_t fcu_host_nodes_context(const fcu_exec_state *state)
-{
-    return state->tokens ? state->first_context : 0;
-}
 
 /* NULL for another library's. */
 static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
@@ -42,15 +39,20 @@ static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
     return (fcu_exec_state *)fcu_original(exec)->attachment;
 }
 
-/* After an upload or a launch on a stream of that context. */
-void fcu_exec_note_context(fcu_exec_state *state, uint64_t context);
+/* Call the first before the driver takes in what has these uses, and the second once it has. From then on, each call on
+   the graph pins the contexts among them, or is refused. */
+bool fcu_exec_reserve_contexts(fcu_call *call, fcu_object *exec, const fcu_uses *uses);
+void fcu_exec_add_contexts(fcu_object *exec, const fcu_uses *uses);
+void fcu_exec_clear_contexts(fcu_exec_state *state);
 
-/* Before the driver lets go of its user objects, for which that looks into the context of its latest upload or launch.
-   If the context is gone, this uploads it in its own, which must be current. */
-bool fcu_exec_need_latest_context(fcu_call *call, fcu_object *exec);
+/* Whether the driver's graph is sure to end before this context does. */
+bool fcu_exec_ends_with(const fcu_object *exec, const fcu_exec_state *state, const fcu_object *context);
 
-/* Leaves one behind that the driver would crash on destroying. */
 CUresult fcu_destroy_exec(fcu_object *exec);
+
+/* The driver's launch or upload. The call has entered the stream's context. */
+typedef CUresult (*fcu_exec_work)(CUgraphExec exec, CUstream stream);
+CUresult fcu_exec_queue(const fcu_call *call, fcu_object *exec, fcu_exec_work work, CUstream stream);
 
 /* Before the driver gives a node new parameters: files what those use, so that fcu_exec_replace_uses cannot fail.
    `child` is the graph that they were collected from, or NULL. */

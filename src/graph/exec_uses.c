@@ -40,7 +40,7 @@ bool fcu_exec_file_uses(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_
     fcu_lock(&state->lock);
     bool reserved = fcu_reserve_uses(call, &state->by_node, uses->count);
     fcu_unlock(&state->lock);
-    return reserved;
+    return reserved && fcu_exec_reserve_contexts(call, exec, uses);
 }
 
 /* Where the node's uses start, or would. */
@@ -108,6 +108,7 @@ void fcu_exec_replace_uses(fcu_object *exec, fcu_object *node, fcu_uses *uses)
     if (!state)
         return;
     fcu_outlined_node user = outlined(state, node);
+    fcu_exec_add_contexts(exec, uses);
     fcu_lock(&state->lock);
     overwrite_within(state, &user, uses);
     merge_the_rest(state, uses);
@@ -123,17 +124,6 @@ static bool find_distinct(fcu_call *call, fcu_exec_state *state)
     fcu_condense_uses(&state->distinct);
     state->changed = false;
     return true;
-}
-
-static bool pin_host_nodes_context(fcu_call *call, const fcu_exec_state *state)
-{
-    uint64_t context = fcu_host_nodes_context(state);
-    return !context || fcu_try_pin(call, context) ||
-           (!call->status &&
-            fcu_fail(call, FCU_ERROR_INVALID_HANDLE,
-                     "the graph's host nodes are in the context that first uploaded or launched it (0x%" PRIx64
-                     "), which has been destroyed. Instantiate the graph again.",
-                     context));
 }
 
 static bool pin_replaced(fcu_call *call, const fcu_exec_state *state)
@@ -158,7 +148,7 @@ bool fcu_exec_pin_uses(fcu_call *call, fcu_object *exec)
         return true;
     fcu_lock(&state->lock);
     bool pinned = (!state->changed || find_distinct(call, state)) && fcu_pin_uses(call, &state->distinct) &&
-                  pin_replaced(call, state) && pin_host_nodes_context(call, state);
+                  pin_replaced(call, state);
     fcu_unlock(&state->lock);
     return pinned;
 }
@@ -195,7 +185,7 @@ void fcu_exec_note_switch(fcu_object *exec, fcu_object *node, bool enables)
     if (!state)
         return;
     fcu_outlined_node *switched = fcu_find_outlined(&state->outline, node->native);
-    uint64_t name = outlined(state, node).name;
+    uint64_t name = switched ? switched->name : fcu_original(node)->handle;
     if (switched)
         switched->is_off = !enables;
     fcu_lock(&state->lock);

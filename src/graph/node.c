@@ -268,7 +268,7 @@ static bool change_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node,
     if (params->driver.type != CU_GRAPH_NODE_TYPE_GRAPH)
         return fcu_driver_set_exec_node(call, exec->native, node->native, params);
     fcu_footprint_change change = {.heir = exec, .node = fcu_original(node)->handle};
-    bool changed = fcu_footprint_propose(call, &change, params->subject) && fcu_exec_need_latest_context(call, exec) &&
+    bool changed = fcu_footprint_propose(call, &change, params->subject) &&
                    fcu_driver_set_exec_node(call, exec->native, node->native, params);
     fcu_footprint_settle(&change, changed);
     return changed;

@@ -41,8 +41,10 @@ static bool note_lifetime(const fcu_object *object, void *data)
     object = lifetime_of(object);
     if (object)
         found->items[found->count++] = (fcu_node_use){.identity = object->handle, .kind = object->kind};
+    /* To the driver, what was made through a green context belongs to its primary one. */
     if (object && object->context && object->context != object)
-        found->items[found->count++] = (fcu_node_use){.identity = object->context->handle, .kind = FCU_HANDLE_CONTEXT};
+        found->items[found->count++] =
+            (fcu_node_use){.identity = fcu_outermost_context(object->context)->handle, .kind = FCU_HANDLE_CONTEXT};
     return true;
 }
 

@@ -6,12 +6,6 @@
 #include "graph/exec.h"
 #include "stream/registry.h"
 
-static bool note_where_it_ran(const fcu_call *call, fcu_object *exec)
-{
-    fcu_exec_note_context(fcu_exec_state_of(exec), call->context->handle);
-    return true;
-}
-
 /* Another library's may have any of the nodes that crash an upload, and needs one only for a launch from the device. */
 static bool skips_upload(fcu_object *exec)
 {
@@ -26,9 +20,8 @@ static bool skips_upload(fcu_object *exec)
 bool fcu_do_GraphUpload(fcu_call *call, fcu_object *exec, CUstream stream)
 {
     return fcu_exec_pin_uses(call, exec) &&
-           (skips_upload(exec) ||
-            (fcu_exec_need_addresses(call, exec) && FCU_DRIVER(call, GraphUpload, exec->native, stream) &&
-             note_where_it_ran(call, exec)));
+           (skips_upload(exec) || (fcu_exec_need_addresses(call, exec) &&
+                                   fcu_check(call, fcu_exec_queue(call, exec, fcu_driver.GraphUpload, stream))));
 }
 
 static bool queue_graph(fcu_call *call, fcu_object *exec, CUstream stream)
@@ -41,7 +34,7 @@ static bool queue_graph(fcu_call *call, fcu_object *exec, CUstream stream)
          !fcu_watch_launch(call, fcu_exec_title(exec), NULL, NULL, stream, NULL)))
         return false;
     /* The first title is worked out while the device runs. */
-    CUresult status = fcu_driver.GraphLaunch(exec->native, stream);
+    CUresult status = fcu_exec_queue(call, exec, fcu_driver.GraphLaunch, stream);
     bool queued =
         fcu_journal_launch(call, status, FCU_JOURNAL_NAMED, fcu_exec_title(exec), stream, &handle, sizeof handle);
     if (queued && is_first)
@@ -116,13 +109,13 @@ static bool launch_in_order(fcu_job *job, fcu_object *exec)
         if (fcu_job_begin(job) && queue_graph(call, exec, job->stream->native))
             tell_blocks(job);
     }
-    return fcu_job_close(job) && note_where_it_ran(call, exec);
+    return fcu_job_close(job);
 }
 
 static bool use_exec(fcu_call *call, uint64_t handle, fcu_object **exec)
 {
-    return fcu_use(call, handle, FCU_HANDLE_GRAPH_EXEC, "exec", exec) && fcu_enter(call) &&
-           fcu_exec_pin_uses(call, *exec) && fcu_exec_need_addresses(call, *exec) &&
+    return fcu_use(call, handle, FCU_HANDLE_GRAPH_EXEC, "exec", exec) && fcu_guard_graph_exec(call, *exec) &&
+           fcu_enter(call) && fcu_exec_pin_uses(call, *exec) && fcu_exec_need_addresses(call, *exec) &&
            fcu_exec_need_stack(call, fcu_exec_state_of(*exec));
 }
 
@@ -144,5 +137,5 @@ bool fcu_do_GraphLaunch(fcu_call *call, uint64_t exec, uint64_t stream)
     if (fcu_original(object)->companion)
         return launch_in_order(&job, object);
     CUstream native = stream <= FCU_LAST_SPECIAL_STREAM ? FCU_AS_NATIVE(stream) : fcu_kept_object(stream)->native;
-    return queue_graph(call, object, native) && note_where_it_ran(call, object);
+    return queue_graph(call, object, native);
 }

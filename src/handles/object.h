@@ -30,9 +30,14 @@ typedef struct fcu_companion {
     void (*leave)(struct fcu_companion *companion, bool abandoned);
 } fcu_companion;
 
-/* If it is set, it is told of each context before the context's end. `abandoned` is as above. */
-typedef void (*fcu_context_watcher)(CUcontext context, bool abandoned);
-extern _Atomic fcu_context_watcher fcu_watch_context_ends;
+/* It is told of each context before that context's end. `abandoned` is as above. */
+typedef struct fcu_context_watcher {
+    void (*before_end)(const fcu_object *context, bool abandoned);
+    struct fcu_context_watcher *next;
+} fcu_context_watcher;
+
+/* For good. A second time changes nothing. */
+void fcu_watch_context_ends(fcu_context_watcher *watcher);
 
 typedef enum {
     FCU_MADE,     /* by flatcu, which destroys it */
@@ -51,6 +56,7 @@ struct fcu_object {
     _Atomic uint64_t handle;
     uint8_t kind;
     uint8_t origin;
+    _Atomic bool is_hollow; /* the driver's object is gone, and another may have its address */
 
     /* The rest is private to src/handles, and the table's lock guards it. */
     char *_Atomic name; /* the user's, or NULL */
@@ -70,6 +76,14 @@ static inline bool fcu_is_within(const fcu_object *object, const fcu_object *roo
     while (object && object != root)
         object = object->owner;
     return object != NULL;
+}
+
+/* The primary context of a green one, and any other itself. */
+static inline const fcu_object *fcu_outermost_context(const fcu_object *context)
+{
+    while (context->owner)
+        context = context->owner;
+    return context;
 }
 
 /* An import of what flatcu knows already hangs below it, and flatcu keeps its records there. */

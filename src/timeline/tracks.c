@@ -168,12 +168,12 @@ static void close_timeline(fcu_timeline *line, bool abandoned)
     fcu_free(line);
 }
 
-static void end_timelines_of(CUcontext context, bool abandoned)
+static void end_timelines_of(const fcu_object *context, bool abandoned)
 {
     fcu_lock(&reading_lock);
     for (fcu_timeline *line = first_timeline(), *next = NULL; line; line = next) {
         next = line->next;
-        if (line->clock.context == context)
+        if (line->clock.context == context->native)
             close_timeline(line, abandoned);
     }
     fcu_unlock(&reading_lock);
@@ -202,7 +202,8 @@ static void end_timelines(void)
 void fcu_timelines_start_reading(void)
 {
     static bool has_exit_handler;
+    static fcu_context_watcher watcher = {.before_end = end_timelines_of};
     has_exit_handler = has_exit_handler || fcu_at_exit(end_timelines);
-    fcu_watch_context_ends = end_timelines_of;
+    fcu_watch_context_ends(&watcher);
     fcu_trace_set_chore(read_timelines);
 }

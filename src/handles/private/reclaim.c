@@ -1,6 +1,7 @@
 #include "handles/private/reclaim.h"
 
 #include "handles/call.h"
+#include "handles/lifetime.h"
 #include "handles/private/queue.h"
 #include "handles/private/table.h"
 #include "handles/private/untying.h"
@@ -20,16 +21,46 @@ static void dismiss_companion(fcu_object *object, bool abandoned)
         companion->leave(companion, abandoned);
 }
 
-static CUresult destroy_in_context(fcu_object *object)
+static CUresult destroy_in_context(fcu_object *object, fcu_destroyer destroy)
 {
     /* A context's own destroyer decides for itself what should be current. */
     bool pushed = object->context && object->context != object &&
                   fcu_driver.CtxPushCurrent(object->context->native) == CUDA_SUCCESS;
     fcu_log_clear();
-    CUresult status = object->destroy(object);
+    CUresult status = destroy(object);
     if (pushed)
         fcu_pop_context();
     return status;
+}
+
+void fcu_destroy_ahead(fcu_object *object)
+{
+    object->is_hollow = true;
+    (void)destroy_in_context(object, fcu_kinds[object->kind].destroy);
+}
+
+static fcu_context_watcher *_Atomic first_watcher;
+
+void fcu_watch_context_ends(fcu_context_watcher *watcher)
+{
+    static fcu_mutex watchers_lock = FCU_MUTEX_INIT;
+    fcu_lock(&watchers_lock);
+    const fcu_context_watcher *each = first_watcher;
+    while (each && each != watcher)
+        each = each->next;
+    if (!each) {
+        watcher->next = first_watcher;
+        first_watcher = watcher;
+    }
+    fcu_unlock(&watchers_lock);
+}
+
+static void announce_context_ends(fcu_object *root, bool abandoned)
+{
+    for (const fcu_context_watcher *watcher = first_watcher; watcher; watcher = watcher->next)
+        for (const fcu_object *each = fcu_tree_first(root); each; each = fcu_tree_next(each, root))
+            if (each->context == each)
+                watcher->before_end(each, abandoned);
 }
 
 /* What the root owned is destroyed one by one, because a released primary context may live on for other users. */
@@ -37,12 +68,13 @@ static CUresult destroy_tree(fcu_object *root)
 {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     bool relaxed = fcu_driver_ready && FCU_TRY(ThreadExchangeStreamCaptureMode, &mode) == CUDA_SUCCESS;
+    announce_context_ends(root, false);
     for (fcu_object *object = fcu_tree_first(root); object; object = fcu_tree_next(object, root))
         dismiss_companion(object, false);
     for (fcu_object *object = fcu_tree_first(root); object != root; object = fcu_tree_next(object, root))
         if (object->destroy && !fcu_kinds[object->kind].part)
-            (void)destroy_in_context(object);
-    CUresult status = destroy_in_context(root);
+            (void)destroy_in_context(object, object->destroy);
+    CUresult status = destroy_in_context(root, root->destroy);
     if (relaxed)
         (void)fcu_driver.ThreadExchangeStreamCaptureMode(&mode);
     return status;
@@ -77,21 +109,14 @@ static bool is_unused(const fcu_later *work)
     return (is_claimed || !root->holds) && !fcu_hazards_protect(root) && !root->holds;
 }
 
-_Atomic fcu_context_watcher fcu_watch_context_ends;
-
-static void announce_context_ends(fcu_object *root)
-{
-    fcu_context_watcher watch = fcu_watch_context_ends;
-    for (const fcu_object *each = watch ? fcu_tree_first(root) : NULL; each; each = fcu_tree_next(each, root))
-        if (each->context == each)
-            watch(each->native, !root->destroy);
-}
-
 static void destroy_unused(fcu_later *work, fcu_call *call)
 {
     fcu_object *root = root_of(work);
-    announce_context_ends(root);
-    CUresult status = root->destroy ? destroy_tree(root) : CUDA_SUCCESS;
+    CUresult status = CUDA_SUCCESS;
+    if (root->destroy)
+        status = destroy_tree(root);
+    else
+        announce_context_ends(root, true);
     if (root->handle == call->destroyed && !call->status && status != CUDA_ERROR_DEINITIALIZED)
         fcu_check(call, status);
     drop_attachments(root);

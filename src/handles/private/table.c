@@ -159,6 +159,7 @@ fcu_object *fcu_table_insert(int32_t kind, void *native, fcu_object *owner, fcu_
     object->native = native;
     object->kind = (uint8_t)kind;
     object->origin = (uint8_t)origin;
+    atomic_store_explicit(&object->is_hollow, false, memory_order_relaxed);
     object->retains = 0;
     object->destroy = origin == FCU_MADE ? fcu_kinds[kind].destroy : NULL;
     link_to_owner(object, owner);
@@ -229,7 +230,8 @@ fcu_object *fcu_table_find(int32_t kind, void *native, const fcu_object *owner)
     bool special = kind == FCU_HANDLE_STREAM && (uintptr_t)native <= FCU_LAST_SPECIAL_STREAM;
     fcu_object *stale = NULL;
     for (fcu_object *object = *bucket_of(native); object; object = object->next_in_bucket) {
-        if (object->native != native || object->kind != kind || (special && object->owner != owner))
+        if (object->native != native || object->kind != kind || object->is_hollow ||
+            (special && object->owner != owner))
             continue;
         if (object->live)
             return object;

@@ -85,7 +85,6 @@ TEST(a_reset_is_refused_until_the_graphs_of_its_communicators_are_destroyed, .al
     assert_closings(2);
 }
 
-/* The driver could not destroy this one once the context of its nodes had gone. */
 TEST(a_refused_reset_leaves_the_context_for_another_devices_executable_graph, .alone = true, .once = true)
 {
     set_variable("FLATCU_SIM_DEVICES", "2");

@@ -1,19 +1,12 @@
 /* Device resources, and the green contexts made of them. */
 #include "elsewhere.h"
 #include "graph_tools.h"
+#include "green_tools.h"
 #include "ordering.h"
 #include "sim/sim.h"
 
 #include <pthread.h>
 #include <time.h>
-
-static uint64_t whole_device(void)
-{
-    uint64_t resource;
-    skip_unless_driver(12040);
-    assert_ok(fcuDeviceGetDevResource(0, &resource, FCU_DEV_RESOURCE_TYPE_SM));
-    return resource;
-}
 
 static uint64_t sm_count(uint64_t resource)
 {
@@ -21,26 +14,6 @@ static uint64_t sm_count(uint64_t resource)
     assert_ok(fcuDevResourceGetInfo(resource, PAIRS(results)));
     ck_assert_uint_eq(results[1], FCU_DEV_RESOURCE_TYPE_SM);
     return results[3];
-}
-
-/* Of 16 multiprocessors. It leaves no other handle behind. */
-static uint64_t new_green(void)
-{
-    uint64_t group, count, description, green;
-    assert_ok(fcuDevSmResourceSplitByCount(&group, 1, &count, whole_device(), NULL, 0, 16));
-    assert_ok(fcuDevResourceGenerateDesc(&description, &group, 1));
-    assert_ok(fcuHandleForget(group));
-    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGreenCtxCreate(&green, description, 0, 0x100), "DEFAULT_STREAM");
-    assert_ok(fcuGreenCtxCreate(&green, description, 0, FCU_GREEN_CTX_DEFAULT_STREAM));
-    assert_ok(fcuHandleForget(description));
-    return green;
-}
-
-static uint64_t context_of(uint64_t green)
-{
-    uint64_t ctx;
-    assert_ok(fcuCtxFromGreenCtx(&ctx, green));
-    return ctx;
 }
 
 static uint64_t stream_in(uint64_t green)

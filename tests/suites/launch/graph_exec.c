@@ -3,7 +3,6 @@
 
 #include <cudaTypedefs.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 static uint64_t stack_limit(void)
 {
@@ -270,84 +269,6 @@ TEST(a_cycle_inside_a_child_is_refused)
         return;
     assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphInstantiateWithParams(test_context(), &exec, parent, PAIRS(reason)));
     ck_assert_uint_eq(reason[1], FCU_GRAPH_INSTANTIATE_INVALID_STRUCTURE);
-}
-
-TEST(host_nodes_end_with_the_context_that_first_took_the_graph)
-{
-    shared_word *calls = shared_memory(4);
-    uint64_t context = new_context(0), graph = test_graph(), address = device_memory(4), host, node, stream, uploaded;
-    assert_ok(fcuStreamCreate(context, &stream, 0));
-    assert_ok(fcuGraphAddHostNode(&host, graph, FIRST, OPTIONS(HOST_KEYS(calls))));
-    assert_ok(fcuGraphAddMemsetNode(&node, graph, AFTER(host), OPTIONS(MEMSET_KEYS(address, 1)), test_context()));
-    uint64_t launched = instantiate(graph), visitor = instantiate(graph);
-    run_exec(visitor);
-    assert_ok(fcuGraphLaunch(launched, stream));
-    assert_ok(fcuGraphLaunch(visitor, stream));
-    uploaded = launched;
-    if (driver_version() >= 12000)
-        assert_ok(
-            fcuGraphInstantiateWithParams(test_context(), &uploaded, graph,
-                                          OPTIONS(FCU_OPT_GRAPH_INSTANTIATE_UPLOAD_STREAM, stream,
-                                                  FCU_OPT_GRAPH_INSTANTIATE_FLAGS, FCU_GRAPH_INSTANTIATE_FLAG_UPLOAD)));
-    assert_ok(fcuStreamSynchronize(stream));
-    assert_ok(fcuCtxDestroy(context));
-    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(launched, 0), "host nodes", "Instantiate");
-    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphUpload(uploaded, 0), "host nodes");
-    run_exec(visitor);
-    ck_assert_uint_eq(*calls, 4);
-    assert_ok(fcuGraphExecDestroy(uploaded));
-}
-
-/* It has a user object, and was launched in a context that has been destroyed. */
-static uint64_t exec_from_a_lost_context(uint64_t graph, shared_word *ends)
-{
-    uint64_t context = new_context(0), object, stream, exec;
-    assert_ok(fcuUserObjectCreate(&object, ends, count_callback, 1, FCU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
-    assert_ok(fcuGraphRetainUserObject(graph, object, 1, FCU_GRAPH_USER_OBJECT_MOVE));
-    assert_ok(fcuGraphInstantiate(test_context(), &exec, graph, 0));
-    assert_ok(fcuGraphDestroy(graph));
-    assert_ok(fcuStreamCreate(context, &stream, 0));
-    run_on(stream, exec);
-    assert_ok(fcuCtxDestroy(context));
-    return exec;
-}
-
-TEST(a_graph_can_be_updated_or_destroyed_after_the_context_of_its_latest_launch, .once = true)
-{
-    shared_word *words = shared_memory(8), *ends = words + 1;
-    uint64_t graphs[3];
-    for (uint32_t i = 0; i < LENGTH(graphs); i++)
-        add_fill(graphs[i] = test_graph(), words, i);
-    assert_ok(fcuGraphExecDestroy(exec_from_a_lost_context(graphs[0], ends)));
-    uint64_t exec = exec_from_a_lost_context(graphs[1], ends);
-    assert_ok(fcuGraphExecUpdate(exec, graphs[2], NO_OPTIONS));
-    run_exec(exec);
-    assert_ok(fcuGraphExecDestroy(exec));
-    assert_ok(fcuCtxSynchronize(test_context()));
-    ck_assert_uint_eq(words[0], 2);
-    while (*ends < 2)
-        nap(MILLISECONDS);
-}
-
-/* The driver keeps it, which is not for a leak checker to see. */
-CHILD(loses_a_context_and_a_module)
-{
-    uint64_t graph = test_graph(), other = test_graph(), module = own_module(test_context()), node;
-    shared_word *words = shared_memory(8);
-    assert_ok(fcuGraphAddKernelNode(test_context(), &node, graph, FIRST,
-                                    OPTIONS(FILL_KEYS(function_of(module, "fill"), words, 1))));
-    add_fill(other, words, 2);
-    uint64_t exec = exec_from_a_lost_context(graph, words + 1);
-    assert_ok(fcuModuleUnload(module));
-    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphExecUpdate(exec, other, NO_OPTIONS), "a module", "latest",
-                 "Instantiate");
-    assert_ok(fcuGraphExecDestroy(exec));
-    _exit(PASSED);
-}
-
-TEST(one_that_cannot_be_uploaded_then_is_only_destroyed, .once = true)
-{
-    run_child(loses_a_context_and_a_module);
 }
 
 TEST(a_part_of_a_cluster_size_is_refused, .once = true)
