@@ -714,6 +714,7 @@
 #define place_of place_of_in_graph_exec_uses
 #include "graph/exec_uses.c"
 #undef place_of
+#include "graph/find_uses.c"
 #include "graph/graph.c"
 #include "graph/host_nodes.c"
 #include "graph/inner.c"

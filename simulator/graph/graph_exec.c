@@ -57,6 +57,12 @@ static void note_node_contexts(CUgraphExec executable, CUgraph graph)
             SIM_APPEND(executable->node_contexts, sim_whole_context(params.kernel.func->module->context));
         if (params.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || params.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT)
             SIM_APPEND(executable->node_contexts, sim_whole_context(params.eventWait.event->context));
+        const SimAllocation *memory = params.type == CU_GRAPH_NODE_TYPE_MEMSET ? sim_allocation_at(params.memset.dst)
+                                      : params.type == CU_GRAPH_NODE_TYPE_MEMCPY
+                                          ? sim_allocation_at(params.memcpy.copyParams.srcDevice)
+                                          : NULL;
+        if (memory && memory->context)
+            SIM_APPEND(executable->node_contexts, sim_whole_context(memory->context));
         for (size_t j = 0; j < node->bodies.count; j++)
             note_node_contexts(executable, node->bodies.items[j]);
     }

@@ -10,6 +10,7 @@ static CUresult allocate(SimAllocation **allocation, SimMemoryType type, size_t 
     SIM_TRY(sim_current_context(&context));
     SIM_REQUIRE(result && size);
     SIM_TRY(sim_capture_unsafe_call());
+    context = sim_whole_context(context);
     return sim_allocate(allocation, type, size, context, context);
 }
 

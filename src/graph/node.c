@@ -286,7 +286,7 @@ bool fcu_set_exec_node(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_n
     void *token = fcu_host_token_in(&params->driver);
     fcu_object *child = params->driver.type == CU_GRAPH_NODE_TYPE_GRAPH ? params->subject : NULL;
     bool found = child ? fcu_collect_uses(call, child, uses) && fcu_need_whole_clusters(call, uses)
-                       : fcu_find_uses(call, &params->driver, uses);
+                       : fcu_find_uses(call, &params->driver, NULL, uses);
     if (!found || !fcu_exec_file_uses(call, exec, node, child, uses)) {
         fcu_drop_host_token(NULL, token);
         return false;

@@ -140,7 +140,7 @@ bool fcu_pin_uses(fcu_call *call, const fcu_uses *uses)
 
 bool fcu_enter_any(fcu_call *call, const fcu_uses *uses)
 {
-    /* A copy's own context comes after those of its arrays. */
+    /* A copy's own context comes after those of its memory and arrays. */
     for (size_t i = uses->count; !call->context && i--;)
         if (uses->items[i].kind == FCU_HANDLE_CONTEXT)
             return fcu_use_context(call, uses->items[i].identity) && fcu_enter(call);

@@ -43,8 +43,9 @@ void fcu_clear_uses(fcu_uses *uses);
 bool fcu_reserve_uses(fcu_call *call, fcu_uses *uses, size_t more);
 bool fcu_append_uses(fcu_call *call, fcu_uses *uses, const fcu_node_use *items, size_t count);
 
-/* Appends what a node with these parameters uses, leaving out what flatcu has never met. */
-bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, fcu_uses *uses);
+/* Appends what a node with these parameters uses, leaving out what flatcu has never met. `hidden` is NULL, or for a
+ * clone's node the hidden contexts of the original graph. */
+bool fcu_find_uses(fcu_call *call, const CUgraphNodeParams *params, const fcu_uses *hidden, fcu_uses *uses);
 
 /* A node's record is made before the driver is called, and given to the node, or to fcu_free, afterwards. It is NULL
    for a node that uses nothing. */

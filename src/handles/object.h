@@ -78,11 +78,12 @@ static inline bool fcu_is_within(const fcu_object *object, const fcu_object *roo
     return object != NULL;
 }
 
-/* The primary context of a green one, and any other itself. */
+/* The primary context of a green one that flatcu made, and any other itself. */
 static inline const fcu_object *fcu_outermost_context(const fcu_object *context)
 {
-    while (context->owner)
-        context = context->owner;
+    for (const fcu_object *above = context->owner; above; above = above->owner)
+        if (above->context == above)
+            context = above;
     return context;
 }
 

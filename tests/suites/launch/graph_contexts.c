@@ -2,6 +2,8 @@
 #include "graph_tools.h"
 #include "green_tools.h"
 
+#include <pthread.h>
+
 typedef enum { DESTROYED, GREEN, RELEASED, RESET } ending;
 
 typedef struct {
@@ -59,26 +61,47 @@ static uint64_t new_graph(void)
     return graph;
 }
 
-static uint64_t add_kernel_in(uint64_t context, uint64_t graph)
+static uint64_t add_kernel_in(two_contexts two, uint64_t graph)
 {
-    uint64_t node, function = function_of(own_module(context), "empty");
-    assert_ok(fcuGraphAddKernelNode(context, &node, graph, FIRST, OPTIONS(FCU_OPT_KERNEL_NODE_FUNC, function)));
+    uint64_t node, function = function_of(own_module(two.other), "empty");
+    assert_ok(fcuGraphAddKernelNode(two.other, &node, graph, FIRST, OPTIONS(FCU_OPT_KERNEL_NODE_FUNC, function)));
     return node;
 }
 
-static uint64_t add_record_in(uint64_t context, uint64_t graph)
+static uint64_t add_record_in(two_contexts two, uint64_t graph)
 {
     uint64_t node, event;
-    assert_ok(fcuEventCreate(context, &event, 0));
+    assert_ok(fcuEventCreate(two.other, &event, 0));
     assert_ok(fcuGraphAddEventRecordNode(&node, graph, FIRST, event));
     return node;
 }
 
-static uint64_t add_memset_in(uint64_t context, uint64_t graph)
+static uint64_t word_in(uint64_t context)
 {
-    uint64_t node, memory;
+    uint64_t memory;
     assert_ok(fcuMemAlloc(context, &memory, 4));
-    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 1)), context));
+    return memory;
+}
+
+static uint64_t add_memset_in(two_contexts two, uint64_t graph)
+{
+    uint64_t node;
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(word_in(two.other), 1)), two.other));
+    return node;
+}
+
+static uint64_t add_memset_of_its_memory(two_contexts two, uint64_t graph)
+{
+    uint64_t node;
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(word_in(two.other), 1)), two.own));
+    return node;
+}
+
+static uint64_t add_copy_from_its_memory(two_contexts two, uint64_t graph)
+{
+    static uint32_t word;
+    uint64_t node;
+    assert_ok(fcuGraphAddMemcpyNode(&node, graph, FIRST, OPTIONS(COPY_KEYS(&word, word_in(two.other))), two.own));
     return node;
 }
 
@@ -106,11 +129,12 @@ static void assert_only_a_handle_is_left(uint64_t context, uint64_t exec, uint64
 
 static void lose_the_context_of_each_node(ending how)
 {
-    uint64_t (*adders[])(uint64_t, uint64_t) = {add_kernel_in, add_memset_in, add_record_in};
-    /* A green context's event is its primary one's. */
-    for (size_t i = 0; i < LENGTH(adders) - (how == GREEN); i++) {
+    uint64_t (*adders[])(two_contexts, uint64_t) = {add_kernel_in, add_memset_in, add_record_in,
+                                                    add_memset_of_its_memory, add_copy_from_its_memory};
+    /* A green context's events and memory are its primary one's. */
+    for (size_t i = 0; i < (how == GREEN ? 2 : LENGTH(adders)); i++) {
         two_contexts two = make_two(how);
-        uint64_t graph = new_graph(), node = adders[i](two.other, graph), exec = watched_exec(two.own, graph);
+        uint64_t graph = new_graph(), node = adders[i](two, graph), exec = watched_exec(two.own, graph);
         assert_ok(fcuGraphLaunch(exec, 0));
         assert_ok(fcuCtxSynchronize(two.own));
         end_other(two);
@@ -141,12 +165,36 @@ TEST(a_graph_that_ends_together_with_a_nodes_green_context_is_not_left_behind, .
 {
     uint64_t primary, graph = new_graph();
     assert_ok(fcuDevicePrimaryCtxRetain(&primary, 0));
-    add_kernel_in(context_of(new_green()), graph);
+    add_kernel_in((two_contexts){.other = context_of(new_green())}, graph);
     uint64_t exec = watched_exec(primary, graph);
     assert_ok(fcuDevicePrimaryCtxReset(0));
     assert_stale(exec);
     assert_driver_ends_it();
     assert_ok(fcuGraphDestroy(graph));
+}
+
+static void *destroy_context(void *context)
+{
+    assert_ok(fcuCtxDestroy(*(uint64_t *)context));
+    return NULL;
+}
+
+TEST(another_thread_may_end_the_context_under_calls_on_the_graph, .alone = true, .once = true)
+{
+    for (int round = 0; round < (on_simulator() ? 200 : 6); round++) {
+        two_contexts two = make_two(DESTROYED);
+        uint64_t graph = new_graph(), node = add_record_in(two, graph), exec = watched_exec(two.own, graph);
+        pthread_t ender;
+        ck_assert(!pthread_create(&ender, NULL, destroy_context, &two.other));
+        while (round % 2 && !fcuGraphExecUpdate(exec, graph, NO_OPTIONS))
+            continue;
+        assert_ok(fcuGraphExecDestroy(exec));
+        pthread_join(ender, NULL);
+        assert_ok(fcuGraphDestroyNode(node));
+        assert_ok(fcuGraphDestroy(graph));
+        assert_ok(fcuCtxSynchronize(two.own));
+        assert_driver_ends_it();
+    }
 }
 
 TEST(a_context_that_new_parameters_bring_in_counts_unless_they_are_refused, .alone = true, .once = true)
@@ -167,7 +215,7 @@ TEST(a_context_that_new_parameters_bring_in_counts_unless_they_are_refused, .alo
 TEST(a_green_contexts_event_can_be_replaced_after_its_end, .once = true)
 {
     two_contexts two = make_two(GREEN);
-    uint64_t graph = test_graph(), node = add_record_in(two.other, graph), exec = watched_exec(two.own, graph);
+    uint64_t graph = test_graph(), node = add_record_in(two, graph), exec = watched_exec(two.own, graph);
     run_exec(exec);
     end_other(two);
     assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(exec, 0), "an event");
@@ -175,6 +223,43 @@ TEST(a_green_contexts_event_can_be_replaced_after_its_end, .once = true)
     run_exec(exec);
     assert_ok(fcuGraphExecDestroy(exec));
     assert_driver_ends_it();
+}
+
+#define DEVICE_COPY_KEYS(to, from)                                                                                     \
+    FCU_OPT_MEMCPY3D_SRC_MEMORY_TYPE, FCU_MEMORYTYPE_DEVICE, FCU_OPT_MEMCPY3D_SRC_DEVICE, from,                        \
+        FCU_OPT_MEMCPY3D_DST_MEMORY_TYPE, FCU_MEMORYTYPE_DEVICE, FCU_OPT_MEMCPY3D_DST_DEVICE, to,                      \
+        FCU_OPT_MEMCPY3D_WIDTH_IN_BYTES, 4, FCU_OPT_MEMCPY3D_HEIGHT, 1, FCU_OPT_MEMCPY3D_DEPTH, 1
+
+TEST(a_copy_can_get_a_new_destination_after_the_context_of_the_old_one, .once = true)
+{
+    two_contexts two = make_two(DESTROYED);
+    uint64_t graph = test_graph(), from = device_memory(4), to = device_memory(4), node;
+    uint32_t word = 7;
+    assert_ok(fcuMemcpyHtoD(two.own, from, &word, sizeof word));
+    assert_ok(fcuGraphAddMemcpyNode(&node, graph, FIRST, OPTIONS(DEVICE_COPY_KEYS(word_in(two.other), from)), two.own));
+    uint64_t exec = instantiate(graph);
+    run_exec(exec);
+    end_other(two);
+    assert_fails(FCU_ERROR_INVALID_VALUE, fcuGraphLaunch(exec, 0), "has been freed");
+    assert_ok(fcuGraphExecMemcpyNodeSetParams(exec, node, OPTIONS(DEVICE_COPY_KEYS(to, from)), two.own));
+    run_exec(exec);
+    word = 0;
+    assert_ok(fcuMemcpyDtoH(two.own, &word, to, sizeof word));
+    ck_assert_uint_eq(word, 7);
+}
+
+TEST(a_memset_keeps_the_memory_that_a_green_context_allocated, .once = true)
+{
+    two_contexts two = make_two(GREEN);
+    uint64_t graph = test_graph(), memory = word_in(two.other), node;
+    uint32_t word = 0;
+    assert_ok(fcuGraphAddMemsetNode(&node, graph, FIRST, OPTIONS(MEMSET_KEYS(memory, 9)), two.own));
+    uint64_t exec = instantiate(graph);
+    end_other(two);
+    run_exec(exec);
+    assert_ok(fcuMemcpyDtoH(two.own, &word, memory, sizeof word));
+    ck_assert_uint_eq(word, 9);
+    assert_ok(fcuMemFree(two.own, memory));
 }
 
 static uint64_t stream_of(uint64_t context)
