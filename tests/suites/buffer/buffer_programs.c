@@ -51,7 +51,7 @@ typedef struct {
 
 static uint64_t below(program *p, uint64_t limit)
 {
-    p->random = p->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    p->random = next_random(p->random);
     return (p->random >> 33) % limit;
 }
 

@@ -233,7 +233,7 @@ TEST(in_any_order_each_succeeds_or_finds_that_its_owner_took_it)
     for (int round = 0; round < (on_gpu() ? 0 : 12); round++) {
         make_garbage(&heap);
         for (size_t left = heap.count; left > 0;) {
-            random = random * 6364136223846793005U + 1442695040888963407U;
+            random = next_random(random);
             chore *next = &heap.first[(random >> 33) % heap.count];
             if (!next->done) {
                 do_and_judge(next);

@@ -34,7 +34,7 @@ static _Thread_local uint64_t random_state;
 
 static unsigned draw(unsigned bound)
 {
-    random_state = random_state * 6364136223846793005U + 1442695040888963407U;
+    random_state = next_random(random_state);
     return (unsigned)(random_state >> 32) % bound;
 }
 

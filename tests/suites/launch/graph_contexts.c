@@ -273,10 +273,7 @@ static uint64_t stream_of(uint64_t context)
 static uint64_t graph_with_a_host_node(shared_word *calls)
 {
     uint64_t graph = new_graph(), node;
-    uint64_t keys[] = {FCU_OPT_MEM_ALLOC_NODE_DPTR,          0,
-                       FCU_OPT_MEM_ALLOC_NODE_BYTESIZE,      4,
-                       FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,    FCU_MEM_ALLOCATION_TYPE_PINNED,
-                       FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE};
+    uint64_t keys[] = {ALLOCATION_KEYS};
     assert_ok(fcuGraphAddMemAllocNode(&node, graph, FIRST, PAIRS(keys)));
     assert_ok(fcuGraphAddMemFreeNode(&node, graph, AFTER(node), keys[1]));
     assert_ok(fcuGraphAddHostNode(&node, graph, AFTER(node), OPTIONS(HOST_KEYS(calls))));

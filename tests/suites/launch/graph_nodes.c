@@ -238,10 +238,6 @@ TEST(an_event_wait_node)
     assert_ok(fcuStreamSynchronize(stream));
 }
 
-#define WRITE_KEYS(word, value)                                                                                        \
-    FCU_OPT_STREAM_MEM_OP_ITEM, 0, FCU_OPT_STREAM_MEM_OP_OPERATION, FCU_STREAM_MEM_OP_WRITE_VALUE_32,                  \
-        FCU_OPT_STREAM_MEM_OP_WRITE_VALUE_ADDRESS, ADDRESS(word), FCU_OPT_STREAM_MEM_OP_WRITE_VALUE_VALUE, value
-
 TEST(a_memory_operation_node)
 {
     shared_word *words = shared_memory(8);
@@ -308,10 +304,6 @@ TEST(a_graph_allocates_and_frees)
 }
 
 /* The address comes back as the first value. */
-#define ALLOCATION_KEYS                                                                                                \
-    FCU_OPT_MEM_ALLOC_NODE_DPTR, 0, FCU_OPT_MEM_ALLOC_NODE_BYTESIZE, 256, FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,           \
-        FCU_MEM_ALLOCATION_TYPE_PINNED, FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE
-
 TEST(a_graphs_allocation_cannot_be_freed_before_its_first_launch)
 {
     uint64_t graph = test_graph(), freeing = test_graph(), stream = test_stream(), node;

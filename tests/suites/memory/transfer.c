@@ -1,4 +1,4 @@
-#include "harness.h"
+#include "work.h"
 
 #include "sim/sim.h"
 
@@ -11,7 +11,7 @@ static uint8_t *noise(uint64_t bytes, uint64_t seed)
 {
     uint8_t *data = host_memory(bytes);
     for (uint64_t i = 0; i < bytes; i++) {
-        seed = seed * 6364136223846793005U + 1442695040888963407U;
+        seed = next_random(seed);
         data[i] = (uint8_t)(seed >> 56);
     }
     return data;

@@ -27,6 +27,14 @@
         FCU_OPT_MEMCPY3D_DST_MEMORY_TYPE, FCU_MEMORYTYPE_HOST, FCU_OPT_MEMCPY3D_DST_HOST, ADDRESS(word),               \
         FCU_OPT_MEMCPY3D_WIDTH_IN_BYTES, 4, FCU_OPT_MEMCPY3D_HEIGHT, 1, FCU_OPT_MEMCPY3D_DEPTH, 1
 
+/* Those of a memory operation, and of an allocation, whose address comes back as the first value. */
+#define WRITE_KEYS(word, value)                                                                                        \
+    FCU_OPT_STREAM_MEM_OP_ITEM, 0, FCU_OPT_STREAM_MEM_OP_OPERATION, FCU_STREAM_MEM_OP_WRITE_VALUE_32,                  \
+        FCU_OPT_STREAM_MEM_OP_WRITE_VALUE_ADDRESS, ADDRESS(word), FCU_OPT_STREAM_MEM_OP_WRITE_VALUE_VALUE, value
+#define ALLOCATION_KEYS                                                                                                \
+    FCU_OPT_MEM_ALLOC_NODE_DPTR, 0, FCU_OPT_MEM_ALLOC_NODE_BYTESIZE, 256, FCU_OPT_MEM_POOL_PROPS_ALLOC_TYPE,           \
+        FCU_MEM_ALLOCATION_TYPE_PINNED, FCU_OPT_MEM_POOL_PROPS_LOCATION_TYPE, FCU_MEM_LOCATION_TYPE_DEVICE
+
 /* A host node's keys. Its function adds 1 to the word if flatcu knows that it is inside a callback. */
 #define HOST_KEYS(word) FCU_OPT_HOST_NODE_FN, ADDRESS(count_callback), FCU_OPT_HOST_NODE_USER_DATA, ADDRESS(word)
 void count_callback(void *word);

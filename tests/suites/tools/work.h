@@ -7,6 +7,12 @@
 
 #define MILLISECONDS UINT64_C(1000000)
 
+/* The state after this one, of a seeded generator whose high bits are the good ones. */
+static inline uint64_t next_random(uint64_t state)
+{
+    return state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+}
+
 void nap(uint64_t nanoseconds);
 
 /* A word that the host and kernels both reach, at one address. */
