@@ -49,9 +49,12 @@ static place *any_place(void)
     return &places[index];
 }
 
+/* To a copy, an address that has been freed would be a host pointer, which flatcu takes on trust. */
 static uint64_t any_memory(void)
 {
     const place *owner = any_place();
+    while (!is_live(owner->context))
+        owner = any_place();
     unsigned kind = draw(LENGTH(owner->memory));
     printf(".%u", kind);
     return owner->memory[kind];
