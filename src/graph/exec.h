@@ -39,8 +39,8 @@ static inline fcu_exec_state *fcu_exec_state_of(fcu_object *exec)
     return (fcu_exec_state *)fcu_original(exec)->attachment;
 }
 
-/* Call the first before the driver takes in what has these uses, and the second once it has. From then on, each call on
-   the graph pins the contexts among them, or is refused. */
+/* Call the first before the driver takes in what has these uses, and the second once it has, with the contexts among
+ * them pinned. From then on, each call on the graph pins those, or is refused. */
 bool fcu_exec_reserve_contexts(fcu_call *call, fcu_object *exec, const fcu_uses *uses);
 void fcu_exec_add_contexts(fcu_object *exec, const fcu_uses *uses);
 void fcu_exec_clear_contexts(fcu_exec_state *state);

@@ -71,7 +71,7 @@ static bool is_new_context(const fcu_object *exec, const fcu_exec_state *state, 
 static size_t count_new_contexts(const fcu_object *exec, const fcu_exec_state *state, const fcu_uses *uses)
 {
     size_t count = 0;
-    for (size_t i = 0; state && i < uses->count; i++)
+    for (size_t i = 0; i < uses->count; i++)
         count += is_new_context(exec, state, &uses->items[i]);
     return count;
 }
@@ -91,7 +91,7 @@ static void unlock_contexts(fcu_exec_state *state)
 bool fcu_exec_reserve_contexts(fcu_call *call, fcu_object *exec, const fcu_uses *uses)
 {
     fcu_exec_state *state = fcu_exec_state_of(exec);
-    size_t count = count_new_contexts(exec, state, uses);
+    size_t count = state ? count_new_contexts(exec, state, uses) : 0;
     if (!count)
         return true;
     lock_contexts(state);
@@ -104,7 +104,7 @@ void fcu_exec_add_contexts(fcu_object *exec, const fcu_uses *uses)
 {
     static fcu_context_watcher watcher = {.before_end = end_dependents};
     fcu_exec_state *state = fcu_exec_state_of(exec);
-    if (!count_new_contexts(exec, state, uses))
+    if (!state || !count_new_contexts(exec, state, uses))
         return;
     fcu_watch_context_ends(&watcher);
     lock_contexts(state);

@@ -33,8 +33,12 @@ bool fcu_exec_file_uses(fcu_call *call, fcu_object *exec, fcu_object *node, fcu_
     if (!state)
         return true;
     fcu_outlined_node user = outlined(state, node);
-    for (size_t i = 0; !child && i < uses->count; i++)
+    for (size_t i = 0; !child && i < uses->count; i++) {
         fcu_file_under(&uses->items[i], &user);
+        /* Nothing else keeps the context of its memory from ending before the graph depends on it. */
+        if (uses->items[i].kind == FCU_HANDLE_CONTEXT && !fcu_pin_uses(call, &(fcu_uses){&uses->items[i], 1, 1}))
+            return false;
+    }
     if (child && !file_childs_uses(call, state, &user, child, uses))
         return false;
     fcu_lock(&state->lock);
