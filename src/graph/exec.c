@@ -29,7 +29,7 @@ typedef struct {
     CUgraph graph;
     CUuserObject holder;
     uint64_t foreign_stream; /* one of another context, on which it is to be uploaded */
-    bool skips_upload, frees_on_launch, is_for_device;
+    bool skips_upload, frees_on_launch, is_for_device, is_uploaded;
 } inheritance;
 
 static void take_back_holder(void *value)
@@ -136,6 +136,7 @@ static bool adopt(fcu_call *call, CUgraphExec native, const inheritance *from, u
     inherit(state, from, false);
     state->stack_lowerings = fcu_stack_lowerings;
     state->skips_upload = from->skips_upload;
+    state->has_been_queued = from->is_uploaded;
     state->frees_on_launch = from->frees_on_launch;
     fcu_creation creation = {FCU_HANDLE_GRAPH_EXEC, native, call->context, fcu_destroy_exec,
                              .attachment = &state->attachment};
@@ -217,6 +218,7 @@ bool fcu_do_GraphInstantiateWithParams(fcu_call *call, uint64_t *exec, fcu_objec
     from->foreign_stream = foreign_upload_stream(call, parameters);
     if (from->skips_upload || from->foreign_stream)
         parameters->flags &= ~(cuuint64_t)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
+    from->is_uploaded = parameters->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
     if (FCU_DRIVER(call, GraphInstantiateWithParams, &native, graph->native, parameters))
         return adopt(call, native, from, exec);
     meet_culprit(call, graph, parameters->hErrNode_out, "The node at fault");

@@ -4,6 +4,7 @@
 #include "graph/exec_guard.h"
 #include "handles/context.h"
 #include "handles/lifetime.h"
+#include "handles/survey.h"
 
 /* Guards the list of the graphs that have such contexts. It is held while the driver destroys one, so that no context
    ends meanwhile. Take it before a graph's own. */
@@ -46,13 +47,27 @@ static bool depends_on(const fcu_exec_state *state, const fcu_object *context)
     return lists_context(state, context->handle) || (green && lists_context(state, green->handle));
 }
 
+/* One that flatcu has given up may be gone already, while its end still waits for some call. A dependent's contexts are
+   all in the table, since each would have taken it off the list first. */
+static bool has_its_contexts(const fcu_exec_state *state)
+{
+    bool has_them = !fcu_is_abandoned(state->exec);
+    for (size_t i = 0; has_them && i < state->contexts.count; i++)
+        has_them = !fcu_is_abandoned(fcu_kept_object(state->contexts.items[i].identity));
+    return has_them;
+}
+
 /* A call on one of them would have pinned the context, so there is none. */
 static void end_dependents(const fcu_object *context, bool abandoned)
 {
     fcu_lock(&dependents_lock);
     for (fcu_exec_state *state = first_dependent, *next = NULL; state; state = next) {
         next = state->next_dependent;
-        if (depends_on(state, context) && remove_dependent(state) && !abandoned)
+        if (!depends_on(state, context))
+            continue;
+        (void)remove_dependent(state);
+        state->exec->is_hollow = true;
+        if (!abandoned && has_its_contexts(state))
             fcu_destroy_ahead(state->exec);
     }
     fcu_unlock(&dependents_lock);
@@ -151,7 +166,8 @@ CUresult fcu_destroy_exec(fcu_object *exec)
     if (!state->exec)
         return FCU_TRY(GraphExecDestroy, exec->native);
     fcu_lock(&dependents_lock);
-    CUresult status = remove_dependent(state) ? FCU_TRY(GraphExecDestroy, exec->native) : CUDA_SUCCESS;
+    CUresult status =
+        remove_dependent(state) && has_its_contexts(state) ? FCU_TRY(GraphExecDestroy, exec->native) : CUDA_SUCCESS;
     fcu_unlock(&dependents_lock);
     return status;
 }

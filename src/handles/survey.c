@@ -62,6 +62,16 @@ fcu_object *fcu_owner_of(const fcu_object *object)
     return owner;
 }
 
+bool fcu_is_abandoned(const fcu_object *object)
+{
+    fcu_lock(&fcu_table_lock);
+    while (object->owner && !object->owner->live)
+        object = object->owner;
+    bool is_abandoned = !object->live && !object->destroy;
+    fcu_unlock(&fcu_table_lock);
+    return is_abandoned;
+}
+
 uint64_t fcu_newest_part(const fcu_object *object)
 {
     fcu_lock(&fcu_table_lock);

@@ -30,6 +30,9 @@ void fcu_visit_unended(fcu_visitor visit, void *data);
 bool fcu_owns(const fcu_object *root, const fcu_object *object);
 fcu_object *fcu_owner_of(const fcu_object *object);
 
+/* Whether it is stale, and the driver is to be told nothing of its end. */
+bool fcu_is_abandoned(const fcu_object *object);
+
 /* The handle of the newest object that this one owns, or 0. */
 uint64_t fcu_newest_part(const fcu_object *object);
 

@@ -35,7 +35,6 @@ static CUresult destroy_in_context(fcu_object *object, fcu_destroyer destroy)
 
 void fcu_destroy_ahead(fcu_object *object)
 {
-    object->is_hollow = true;
     (void)destroy_in_context(object, fcu_kinds[object->kind].destroy);
 }
 

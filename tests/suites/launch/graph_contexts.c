@@ -3,6 +3,7 @@
 #include "green_tools.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 typedef enum { DESTROYED, GREEN, RELEASED, RESET } ending;
 
@@ -161,6 +162,29 @@ TEST(a_graph_ends_in_the_driver_before_the_last_release_or_a_reset, .alone = tru
     lose_the_context_of_each_node(RESET);
 }
 
+static void end_a_context_under_a_launch(ending how)
+{
+    for (int spins_first = 0; spins_first < 2; spins_first++) {
+        two_contexts two = make_two(how);
+        uint64_t graph = new_graph(), nodes[2] = {add_kernel_in(two, graph)};
+        assert_ok(fcuGraphAddKernelNode(two.own, &nodes[1], graph, FIRST,
+                                        OPTIONS(KERNEL_KEYS(test_kernel("spin"), 200 * MILLISECONDS))));
+        assert_ok(fcuGraphAddDependencies(graph, &nodes[spins_first], &nodes[!spins_first], NULL, 1));
+        uint64_t exec = watched_exec(two.own, graph);
+        assert_ok(fcuGraphLaunch(exec, test_stream()));
+        end_other(two);
+        assert_ok(fcuCtxSynchronize(two.own));
+        assert_driver_ends_it();
+        assert_only_a_handle_is_left(two.own, exec, graph, nodes[0]);
+    }
+}
+
+TEST(a_nodes_context_may_end_while_the_graph_runs, .alone = true, .once = true)
+{
+    end_a_context_under_a_launch(DESTROYED);
+    end_a_context_under_a_launch(GREEN);
+}
+
 TEST(a_graph_that_ends_together_with_a_nodes_green_context_is_not_left_behind, .alone = true, .once = true)
 {
     uint64_t primary, graph = new_graph();
@@ -195,6 +219,36 @@ TEST(another_thread_may_end_the_context_under_calls_on_the_graph, .alone = true,
         assert_ok(fcuCtxSynchronize(two.own));
         assert_driver_ends_it();
     }
+}
+
+static void destroy_and_forget(void *handles)
+{
+    assert_ok(fcuGraphExecDestroy(((uint64_t *)handles)[0]));
+    assert_ok(fcuHandleForget(((uint64_t *)handles)[1]));
+}
+
+/* The driver keeps the graphs, which is not for a leak checker to see. A callback puts both ends off. */
+CHILD(forgets_a_context_that_its_maker_has_ended)
+{
+    CUcontext native = NULL;
+    two_contexts two = {.own = test_context()};
+    ck_assert(!DRIVER(cuCtxCreate, 3020)(&native, 0, 0));
+    assert_ok(fcuCtxGetCurrent(&two.other));
+    uint64_t graph = new_graph(), stream = test_stream();
+    add_record_in(two, graph);
+    uint64_t early = instantiate(graph), late = instantiate(graph);
+    ck_assert(!DRIVER(cuCtxDestroy, 4000)(native));
+    uint64_t handles[] = {early, two.other};
+    assert_ok(fcuLaunchHostFunc(stream, destroy_and_forget, handles));
+    assert_ok(fcuStreamSynchronize(stream));
+    assert_fails(FCU_ERROR_INVALID_HANDLE, fcuGraphLaunch(late, stream), "a context");
+    assert_ok(fcuGraphExecDestroy(late));
+    _exit(PASSED);
+}
+
+TEST(a_graph_is_left_to_the_driver_if_another_library_has_ended_a_nodes_context, .once = true)
+{
+    run_child(forgets_a_context_that_its_maker_has_ended);
 }
 
 TEST(a_context_that_new_parameters_bring_in_counts_unless_they_are_refused, .alone = true, .once = true)
