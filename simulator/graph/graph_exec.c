@@ -48,14 +48,19 @@ static bool is_gone(CUcontext context)
     return context && sim_object_check(context, SIM_CUcontext);
 }
 
+static bool has_event(CUgraphNodeParams params)
+{
+    return params.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || params.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+}
+
 static void note_node_contexts(CUgraphExec executable, CUgraph graph)
 {
     for (size_t i = 0; i < graph->nodes.count; i++) {
         CUgraphNode node = graph->nodes.items[i];
         CUgraphNodeParams params = sim_node_params(node);
-        if (params.type == CU_GRAPH_NODE_TYPE_KERNEL && params.kernel.func)
+        if (params.type == CU_GRAPH_NODE_TYPE_KERNEL && params.kernel.func && !params.kernel.func->object.fake)
             SIM_APPEND(executable->node_contexts, sim_whole_context(params.kernel.func->module->context));
-        if (params.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || params.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT)
+        if (has_event(params) && !params.eventWait.event->object.fake)
             SIM_APPEND(executable->node_contexts, sim_whole_context(params.eventWait.event->context));
         const SimAllocation *memory = params.type == CU_GRAPH_NODE_TYPE_MEMSET ? sim_allocation_at(params.memset.dst)
                                       : params.type == CU_GRAPH_NODE_TYPE_MEMCPY
@@ -195,8 +200,7 @@ static void play(CUgraph graph, CUstream stream, Steps *body)
     for (size_t i = 0; i < nodes.count; i++) {
         CUgraphNode node = nodes.items[i];
         CUgraphNodeParams params = sim_node_params(node);
-        bool has_event = params.type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || params.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT;
-        if (has_event && params.eventWait.event->object.fake)
+        if (has_event(params) && params.eventWait.event->object.fake)
             continue;
         if (params.type == CU_GRAPH_NODE_TYPE_GRAPH) {
             play(params.graph.graph, stream, body);
