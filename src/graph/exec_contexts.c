@@ -3,7 +3,6 @@
 #include "graph/exec.h"
 #include "graph/exec_guard.h"
 #include "handles/context.h"
-#include "handles/lifetime.h"
 #include "handles/survey.h"
 
 /* Guards the list of the graphs that have such contexts. It is held while the driver destroys one, so that no context

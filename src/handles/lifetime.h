@@ -64,10 +64,6 @@ void fcu_write_off(fcu_object *object);
 /* For a held object, live or not, that the driver would crash on destroying. Its handle still ends as usual. */
 void fcu_spare(fcu_object *object);
 
-/* For a watcher of contexts: destroys the driver's object of one that it has marked hollow. The object needs no pin,
- * but no call may use it from now on, and its own destroyer must wait for this and then skip the driver. */
-void fcu_destroy_ahead(fcu_object *object);
-
 /* Drops a borrowed object. */
 bool fcu_forget(fcu_call *call, fcu_object *object);
 

@@ -39,6 +39,10 @@ typedef struct fcu_context_watcher {
 /* For good. A second time changes nothing. */
 void fcu_watch_context_ends(fcu_context_watcher *watcher);
 
+/* For a watcher of contexts: destroys the driver's object of one that it has marked hollow. The object needs no pin,
+ * but no call may use it from now on, and its own destroyer must wait for this and then skip the driver. */
+void fcu_destroy_ahead(fcu_object *object);
+
 typedef enum {
     FCU_MADE,     /* by flatcu, which destroys it */
     FCU_BORROWED, /* met in a query */

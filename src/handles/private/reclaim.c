@@ -1,7 +1,6 @@
 #include "handles/private/reclaim.h"
 
 #include "handles/call.h"
-#include "handles/lifetime.h"
 #include "handles/private/queue.h"
 #include "handles/private/table.h"
 #include "handles/private/untying.h"
