@@ -226,7 +226,11 @@ static bool take_step(sample *samples)
                      : action == 4 ? update(chosen)
                                    : put_node(chosen->exec, 0, &chosen->nodes[node], chosen->types[node]);
     printf(" -> %d", status);
-    return action < 3 && !status;
+    bool is_launched = action < 3 && !status;
+    /* The graphs share their memory, and on the simulator ThreadSanitizer would see them race. */
+    if (is_launched && on_simulator())
+        assert_ok(fcuStreamSynchronize(stream));
+    return is_launched;
 }
 
 static int run_round(uint64_t seed)
