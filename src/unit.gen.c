@@ -338,10 +338,8 @@
 #define lock lock_in_buffer_import
 #include "buffer/import.c"
 #undef lock
-#define is_capturing is_capturing_in_buffer_job
 #define is_free is_free_in_buffer_job
 #include "buffer/job.c"
-#undef is_capturing
 #undef is_free
 #define describe describe_in_buffer_loan
 #include "buffer/loan.c"
@@ -707,9 +705,7 @@
 #undef drop_state
 #undef prepare
 #include "graph/exec_contexts.c"
-#define is_capturing is_capturing_in_graph_exec_detour
 #include "graph/exec_detour.c"
-#undef is_capturing
 #include "graph/exec_memory.c"
 #define place_of place_of_in_graph_exec_uses
 #include "graph/exec_uses.c"

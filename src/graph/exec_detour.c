@@ -12,13 +12,6 @@ static bool needs_detour(const fcu_object *exec, const fcu_exec_state *state, co
     return !fcu_exec_ends_with(exec, state, fcu_outermost_context(context));
 }
 
-/* The driver gives the refusal for these. */
-static bool is_capturing(CUstream stream)
-{
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return FCU_TRY(StreamIsCapturing, stream, &status) != CUDA_SUCCESS || status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 typedef struct {
     CUevent ready, done;
 } detour_events;
@@ -56,8 +49,9 @@ CUresult fcu_exec_queue(const fcu_call *call, fcu_object *exec, fcu_exec_work wo
     fcu_exec_state *state = fcu_exec_state_of(exec);
     if (!state)
         return work(exec->native, stream);
-    bool is_direct =
-        FCU_LIKELY(call->context == exec->context) || !needs_detour(exec, state, call->context) || is_capturing(stream);
+    /* The driver gives the refusal for a stream in a capture. */
+    bool is_direct = FCU_LIKELY(call->context == exec->context) || !needs_detour(exec, state, call->context) ||
+                     fcu_is_in_capture(stream);
     CUresult status = is_direct ? work(exec->native, stream) : take_detour(exec, state, work, stream);
     state->has_been_queued |= status == CUDA_SUCCESS;
     return status;
