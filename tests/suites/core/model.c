@@ -34,8 +34,7 @@ static _Thread_local uint64_t random_state;
 
 static unsigned draw(unsigned bound)
 {
-    random_state = next_random(random_state);
-    return (unsigned)(random_state >> 32) % bound;
+    return draw_below(&random_state, bound);
 }
 
 static bool is_ending(const object *it)

@@ -38,7 +38,7 @@ static shared_word host_calls, objects_ended;
 
 static unsigned draw(unsigned bound)
 {
-    return (unsigned)((random_state = next_random(random_state)) >> 33) % bound;
+    return draw_below(&random_state, bound);
 }
 
 /* The first is the likeliest, so that some graphs outlive the others. */
@@ -270,8 +270,6 @@ TEST(contexts_may_end_in_any_order_under_graphs, .alone = true, .once = true)
     open_place(&places[0], 0);
     for (uint64_t seed = first; seed < first + (uint64_t)(on_gpu() ? 4 : rounds_of(40)); seed++) {
         ck_assert_int_gt(run_round(seed), 0);
-        for (int i = 0; i < 20000 && objects_ended < objects_made; i++)
-            nap(MILLISECONDS);
-        ck_assert_uint_eq(objects_ended, objects_made);
+        assert_reaches(&objects_ended, objects_made);
     }
 }

@@ -50,9 +50,7 @@ static uint64_t watched_exec(uint64_t context, uint64_t graph)
 
 static void assert_driver_ends_it(void)
 {
-    for (int i = 0; i < 20000 && !ends; i++)
-        nap(MILLISECONDS);
-    ck_assert_uint_eq(ends, 1);
+    assert_reaches(&ends, 1);
 }
 
 static uint64_t new_graph(void)

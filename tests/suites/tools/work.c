@@ -7,6 +7,13 @@ void nap(uint64_t nanoseconds)
     nanosleep(&(struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)}, NULL);
 }
 
+void assert_reaches(const shared_word *word, uint32_t count)
+{
+    for (int i = 0; i < 20000 && *word < count; i++)
+        nap(MILLISECONDS);
+    ck_assert_uint_eq(*word, count);
+}
+
 static void free_shared(void *memory)
 {
     (void)fcuCtxSynchronize(test_context());

@@ -13,10 +13,19 @@ static inline uint64_t next_random(uint64_t state)
     return state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
 }
 
+static inline unsigned draw_below(uint64_t *state, unsigned bound)
+{
+    *state = next_random(*state);
+    return (unsigned)(*state >> 32) % bound;
+}
+
 void nap(uint64_t nanoseconds);
 
 /* A word that the host and kernels both reach, at one address. */
 typedef _Atomic uint32_t shared_word;
+
+/* Gives another thread 20 seconds to count that far. */
+void assert_reaches(const shared_word *word, uint32_t count);
 
 /* Zeroed pinned memory, freed when the test ends. */
 void *shared_memory(uint64_t bytes);
